@@ -1,0 +1,64 @@
+// Package item defines the unit of data that passes between n8n nodes.
+package item
+
+import "retryproof/internal/value"
+
+// Item is one n8n item. Items and their slices are shared between schedules,
+// so they are never changed in place.
+type Item struct {
+	// JSON is an object.
+	JSON value.Value
+	// Binary is undefined, or an object from property name to file, in n8n's
+	// shape: data (base64), mimeType, fileName, fileExtension and so on.
+	Binary value.Value
+	// Pairs is n8n's pairedItem: the inputs of the node that this item came from.
+	// On a node's input it already points at the item itself, so an item that is
+	// passed on as it came stays paired.
+	Pairs []Pair
+	// Error is n8n's item.error, which sends the item to the error output.
+	Error value.Value
+	// Row is set by a store node on an item that is a row of the initial
+	// stores: table.Row.Seed.
+	Row string
+	// Lineage tells an execution's items apart in the same way in every
+	// attempt. The engine derives it from Pairs and Row.
+	Lineage Lineage
+}
+
+// Pair points at one item of one of a node's inputs.
+type Pair struct {
+	Item  int
+	Input int
+}
+
+// Lineage says where an item came from. The zero Lineage is the event itself.
+type Lineage struct {
+	// Row is the last row of the initial stores that the item descends from.
+	Row string
+	// Path lists the splits since then, such as "/Split Out[1]". The first item
+	// of a split adds nothing.
+	Path string
+}
+
+// From returns an item paired with one item of the first input.
+func From(index int, json value.Value) Item { return Item{JSON: json, Pairs: PairWith(index)} }
+
+// PairWith returns the pairing with one item of the first input.
+func PairWith(index int) []Pair {
+	if index >= 0 && index < len(firstPairs) {
+		return firstPairs[index : index+1 : index+1]
+	}
+	return []Pair{{Item: index}}
+}
+
+// PairWithAll returns the pairing with the first count items of the first input.
+func PairWithAll(count int) []Pair {
+	pairs := make([]Pair, count)
+	for i := range pairs {
+		pairs[i].Item = i
+	}
+	return pairs
+}
+
+// firstPairs spares the commonest pairings an allocation.
+var firstPairs = PairWithAll(64)

@@ -1,0 +1,26 @@
+// Package limit names the limits on input and on simulated work. They count
+// bytes and steps, never seconds, so that results match across machines.
+package limit
+
+// Input.
+const (
+	// FileBytes is the largest file that the command line reads.
+	FileBytes = 32 << 20
+	// Depth is the deepest nesting of JSON or YAML.
+	Depth = 64
+	// Nodes is the most nodes in one workflow.
+	Nodes = 2000
+)
+
+// One execution.
+const (
+	// NodeRuns is how often one node may run on items of one lineage, which
+	// ends a polling loop that the fixtures never satisfy.
+	NodeRuns = 25
+	// ExecutionRuns is the most node runs in one execution.
+	ExecutionRuns = 100_000
+	// Items is the most items that one node run may output.
+	Items = 100_000
+	// SubWorkflowDepth is how deep workflows may call each other.
+	SubWorkflowDepth = 4
+)

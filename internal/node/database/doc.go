@@ -1,0 +1,2 @@
+// Package database models the nodes that speak SQL.
+package database

@@ -1,0 +1,2 @@
+// Package store models the nodes whose state other executions see.
+package store

@@ -1,0 +1,2 @@
+// Package trigger models the triggers other than Webhook.
+package trigger

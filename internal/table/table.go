@@ -1,0 +1,132 @@
+// Package table is the one model behind every store: immutable tables of rows
+// that fork in constant time and hash by content.
+package table
+
+import (
+	"slices"
+	"strconv"
+
+	"retryproof/internal/value"
+)
+
+// Row is one row.
+type Row struct {
+	// Cells is an object from column name to value.
+	Cells value.Value
+	// Seed names a row of the initial stores, as "TABLE#1". It is empty for a
+	// row that an execution inserted.
+	Seed string
+	// Number counts the table's inserts from 1 and identifies the row within it.
+	Number int
+}
+
+// Schema is what is known of a table beyond its rows.
+type Schema struct {
+	Columns []Column `json:"columns,omitempty"`
+	// Unique lists the sets of columns whose values cannot repeat.
+	Unique [][]string `json:"unique,omitempty"`
+}
+
+// Column is one declared column.
+type Column struct {
+	Name string `json:"name"`
+	// Type is in the store's own words, such as "timestamptz".
+	Type    string `json:"type,omitempty"`
+	NotNull bool   `json:"notNull,omitempty"`
+	// Default is an expression in the store's own language, such as "now()".
+	Default string `json:"default,omitempty"`
+}
+
+// Table is one table. A name is the kind of store, a colon and the store's own
+// name for it: "postgres:claims", "redis:keys", "sheets:DOCUMENT/SHEET".
+type Table struct {
+	Name string
+	// Schema is nil unless the contract or a statement declared one. A table
+	// without one exists on first use and takes any column.
+	Schema *Schema
+	Rows   []Row
+
+	inserts int
+	rowHash uint64
+}
+
+// State is all the stores at one moment. The zero State is empty.
+type State struct {
+	tables []Table
+}
+
+// Tables returns the tables in order of name. The caller must not change them.
+func (s State) Tables() []Table { return s.tables }
+
+// Table returns the table of that name, which may be empty.
+func (s State) Table(name string) Table {
+	if i, ok := s.find(name); ok {
+		return s.tables[i]
+	}
+	return Table{Name: name}
+}
+
+// Hash returns a hash of the tables that include selects.
+func (s State) Hash(include func(name string) bool) uint64 {
+	var hash uint64
+	for _, t := range s.tables {
+		if include(t.Name) {
+			declared := value.Bool(t.Schema != nil).Hash()
+			hash += value.Mix(value.Mix(value.HashString(t.Name), t.rowHash), declared+uint64(t.inserts))
+		}
+	}
+	return hash
+}
+
+// Seeded returns the state with initial rows added to a table.
+func (s State) Seeded(name string, rows []value.Value) State {
+	t := s.Table(name)
+	t.Rows = slices.Clip(t.Rows)
+	for _, cells := range rows {
+		t.append(cells, name+"#"+strconv.Itoa(t.inserts+1))
+	}
+	return s.with(t)
+}
+
+// Settled returns the state with every row counted as an initial one.
+func (s State) Settled() State {
+	tables := slices.Clone(s.tables)
+	for i := range tables {
+		t := &tables[i]
+		t.Rows = slices.Clone(t.Rows)
+		for j := range t.Rows {
+			t.Rows[j].Seed = t.Name + "#" + strconv.Itoa(t.Rows[j].Number)
+		}
+	}
+	return State{tables}
+}
+
+func (s State) find(name string) (int, bool) {
+	for i := range s.tables {
+		if s.tables[i].Name >= name {
+			return i, s.tables[i].Name == name
+		}
+	}
+	return len(s.tables), false
+}
+
+func (s State) with(t Table) State {
+	i, ok := s.find(t.Name)
+	if !ok {
+		return State{slices.Insert(slices.Clip(s.tables), i, t)}
+	}
+	tables := slices.Clone(s.tables)
+	tables[i] = t
+	return State{tables}
+}
+
+func (t *Table) append(cells value.Value, seed string) Row {
+	t.inserts++
+	row := Row{Cells: cells, Seed: seed, Number: t.inserts}
+	t.Rows = append(t.Rows, row)
+	t.rowHash += row.Hash()
+	return row
+}
+
+// Hash returns a hash of the row's number and cells.
+func (r Row) Hash() uint64 { return value.Mix(uint64(r.Number), r.Cells.Hash()) }

@@ -20,6 +20,19 @@ type Workflow struct {
 	Nodes    []*Node
 	Settings Settings
 
+	// Document is the sanitized export, which imports again to the same
+	// workflow. Nodes and connections keep their array indexes, so one JSON
+	// Patch applies both to it and to the object that Original returns.
+	Document value.Value
+	// Pointer is the JSON Pointer of the workflow's object in the imported file.
+	Pointer string
+	// Hash is the SHA-256, in hexadecimal, of all that decides the workflow's behaviour.
+	Hash     string
+	Stripped Stripped
+	// Pinned holds the JSON of each node's pinned items, with Options.KeepPinned.
+	// It is no part of Document or Hash.
+	Pinned map[string][]value.Value
+
 	byName map[string]*Node
 }
 
@@ -47,8 +60,12 @@ const (
 type Node struct {
 	// Index is the node's place in Workflow.Nodes.
 	Index int
-	ID    string
-	Name  string
+	// DocumentIndex is its place in the nodes array of Document and of the
+	// export, where sticky notes count.
+	DocumentIndex int
+
+	ID   string
+	Name string
 	// Type is the full type, such as "n8n-nodes-base.httpRequest".
 	Type    string
 	Version float64
@@ -64,15 +81,14 @@ type Node struct {
 	// MaxTries and WaitBetweenTriesMs are 0 when the export leaves them out.
 	MaxTries           int
 	WaitBetweenTriesMs int
-	// CredentialTypes names the kinds of credential that were attached, such as "stripeApi".
-	CredentialTypes []string
 
 	// Out holds the links that leave the node, by connection type, then output,
 	// in the export's order. In holds the same links at their target. Links to
 	// missing nodes are left out.
 	Out, In []Link
 
-	// JSONPath and Line locate the node in the imported file.
+	// JSONPath and Line locate the node in the imported file. Line counts
+	// from 1, and is 0 after FromDocument.
 	JSONPath string
 	Line     int
 }

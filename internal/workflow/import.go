@@ -1,0 +1,85 @@
+package workflow
+
+import (
+	"retryproof/internal/limit"
+	"retryproof/internal/value"
+)
+
+// Options change what import does with secrets and pinned data.
+type Options struct {
+	// RedactSecrets swaps stand-ins for suspected secrets instead of refusing the file.
+	RedactSecrets bool
+	// KeepPinned fills Workflow.Pinned.
+	KeepPinned bool
+}
+
+// Import returns the workflows in a file, at least one. Its errors are
+// *SyntaxError, ErrNotWorkflow, *LimitError, *SecretError and *InvalidError.
+func Import(data []byte, o Options) ([]*Workflow, error) {
+	text, root, err := parse(data)
+	if err != nil {
+		return nil, err
+	}
+	exports := locate(nil, export{object: root, path: "$"})
+	if len(exports) == 0 {
+		return nil, ErrNotWorkflow
+	}
+	lines := nodeLines(text)
+	for i := range exports {
+		exports[i].lines = lines[exports[i].pointer]
+	}
+	return importAll(exports, o)
+}
+
+// FromDocument imports one workflow's object, such as a Document.
+func FromDocument(document value.Value, o Options) (*Workflow, error) {
+	if !isWorkflow(document) {
+		return nil, ErrNotWorkflow
+	}
+	workflows, err := importAll([]export{{object: document, path: "$"}}, o)
+	if err != nil {
+		return nil, err
+	}
+	return workflows[0], nil
+}
+
+// Original returns the user's own object of the workflow that Import found at
+// pointer, with its credentials, notes and secrets. It gains only the name,
+// connections and settings that Document gained, so a patch for one fits both.
+func Original(data []byte, pointer string) (value.Value, error) {
+	root, err := ParseJSON(data)
+	if err != nil {
+		return value.Undefined, err
+	}
+	for _, e := range locate(nil, export{object: root}) {
+		if e.pointer == pointer {
+			return e.completed(), nil
+		}
+	}
+	return value.Undefined, ErrNotWorkflow
+}
+
+func importAll(exports []export, o Options) ([]*Workflow, error) {
+	drafts := make([]draft, len(exports))
+	for i, e := range exports {
+		nodes := e.object.Get("nodes")
+		if !nodes.IsArray() {
+			return nil, &InvalidError{Path: e.path + ".nodes", Cause: "is not a list"}
+		}
+		if nodes.Len() > limit.Nodes {
+			return nil, &LimitError{UnitNodes, limit.Nodes}
+		}
+		drafts[i] = sanitize(e, o.KeepPinned)
+	}
+	if err := screen(drafts, o.RedactSecrets); err != nil {
+		return nil, err
+	}
+	workflows := make([]*Workflow, len(drafts))
+	for i := range drafts {
+		var err error
+		if workflows[i], err = drafts[i].build(); err != nil {
+			return nil, err
+		}
+	}
+	return workflows, nil
+}

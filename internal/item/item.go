@@ -29,14 +29,17 @@ type Item struct {
 type Pair struct {
 	Item  int
 	Input int
+	// RunsAgo is 0, or how many runs of this node ago the item was its input.
+	// A node that holds items back between runs sets it.
+	RunsAgo int
 }
 
 // Lineage says where an item came from. The zero Lineage is the event itself.
 type Lineage struct {
 	// Row is the last row of the initial stores that the item descends from.
 	Row string
-	// Path lists the splits since then, such as "/Split Out[1]". The first item
-	// of a split adds nothing.
+	// Path lists those rows and the splits on the way, such as
+	// "/postgres:orders#2/Split Out[1]". The first item of a split adds nothing.
 	Path string
 }
 

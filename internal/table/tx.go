@@ -80,9 +80,8 @@ func (tx *Tx) Declare(name string, schema *Schema) {
 }
 
 // NextNumber returns the Number of the next row to be inserted, for serial ids.
-// It counts as a read that matches no row.
+// It does not count as a read, because which id a row gets decides nothing.
 func (tx *Tx) NextNumber(name string) int {
-	tx.Reads = append(tx.Reads, Read{name, func(Row) bool { return false }})
 	return tx.state.Table(name).inserts + 1
 }
 

@@ -1,0 +1,171 @@
+package logic
+
+import (
+	"strings"
+
+	"retryproof/internal/halt"
+	"retryproof/internal/item"
+	"retryproof/internal/node"
+	"retryproof/internal/node/field"
+	"retryproof/internal/value"
+	"retryproof/internal/workflow"
+)
+
+// run is the behaviour of a node.
+type run = func(node.Context) (node.Output, error)
+
+// register adds a builder for one of n8n's own node types, up to the newest version that it models.
+func register(shortType string, newest float64, build func(*workflow.Node) (node.Model, error)) {
+	node.Register(node.Base+shortType, func(_ *workflow.Workflow, n *workflow.Node) (node.Model, error) {
+		if n.Version > newest {
+			return node.Model{Kind: node.KindLogic}, halt.Unsupported("version %v of the node type %s is not modelled", n.Version, n.Type)
+		}
+		return build(n)
+	})
+}
+
+// plain returns the builder of a node that has one input, one output and nothing to prepare.
+func plain(behaviour run, required ...string) func(*workflow.Node) (node.Model, error) {
+	return func(n *workflow.Node) (node.Model, error) { return pure(behaviour), requireSet(n, required...) }
+}
+
+func pure(behaviour run) node.Model { return node.Model{Kind: node.KindLogic, Run: behaviour} }
+
+// reading returns the model of a node that may take an answer from fixtures.
+func reading(behaviour run) node.Model {
+	return node.Model{Kind: node.KindCall, Access: node.Read, Run: behaviour}
+}
+
+// requireSet blocks a node that lacks a required parameter.
+func requireSet(n *workflow.Node, names ...string) error {
+	for _, name := range names {
+		if field.Blank(n.Parameters.Get(name)) {
+			return halt.Unsupported("the required parameter %q is empty, so n8n refuses to run this workflow; fill it in", name)
+		}
+	}
+	return nil
+}
+
+// unknownChoice blocks a mode or operation that is not modelled.
+func unknownChoice(n *workflow.Node, parameter, choice string) error {
+	return halt.Unsupported("the %s %q of version %v of the node type %s is not modelled", parameter, choice, n.Version, n.ShortType())
+}
+
+// typeError is how a node fails on data of a type that it did not expect.
+func typeError(message string) error { return &node.Error{Name: "TypeError", Message: message} }
+
+// parameters reads a node's parameters for one input item. Exports leave
+// defaults out, so each read names its own. The first error sticks.
+type parameters struct {
+	context node.Context
+	index   int
+	err     error
+}
+
+func parametersAt(c node.Context, index int) *parameters {
+	return &parameters{context: c, index: index}
+}
+
+// get evaluates a parameter. An expression that gives undefined stays undefined.
+func (p *parameters) get(fallback value.Value, path ...string) value.Value {
+	written := p.context.Node().Parameters.Get(path...)
+	if written.Nullish() || p.err != nil {
+		return fallback
+	}
+	if written.Len() == 0 && !isExpression(written) {
+		return written
+	}
+	var evaluated value.Value
+	evaluated, p.err = p.context.Param(p.index, path...)
+	return evaluated
+}
+
+func isExpression(v value.Value) bool { return strings.HasPrefix(v.Str(), "=") }
+
+// text evaluates a parameter that must be a string.
+func (p *parameters) text(fallback string, path ...string) string {
+	v := p.get(value.String(fallback), path...)
+	if !v.IsString() && p.err == nil {
+		p.err = typeError("The parameter " + strings.Join(path, ".") + " must be text, not " + v.Kind().String())
+	}
+	return v.Str()
+}
+
+func (p *parameters) flag(fallback bool, path ...string) bool {
+	return p.get(value.Bool(fallback), path...).Truthy()
+}
+
+func (p *parameters) integer(fallback int, path ...string) int {
+	return p.get(value.Int(fallback), path...).IntOr(0)
+}
+
+func (p *parameters) options() value.Value { return p.get(value.EmptyObject, "options") }
+
+// list evaluates a list of entries, each with the given defaults.
+func (p *parameters) list(defaults value.Value, path ...string) []value.Value {
+	evaluated := p.get(value.EmptyArray, path...).Elems()
+	entries := make([]value.Value, len(evaluated))
+	for i, entry := range evaluated {
+		entries[i] = value.Assign(defaults, entry)
+	}
+	return entries
+}
+
+// names evaluates a list of fields, given as an array or separated by commas.
+func (p *parameters) names(path ...string) []string {
+	v := p.get(value.String(""), path...)
+	if !v.IsString() && !v.IsArray() && p.err == nil {
+		p.err = node.Failf("The parameter %s must name fields", strings.Join(path, "."))
+	}
+	names := field.Names(v.Str())
+	for _, elem := range v.Elems() {
+		names = append(names, elem.ToString())
+	}
+	return names
+}
+
+// notation reads the option disableDotNotation.
+func (p *parameters) notation() field.Notation {
+	return field.Notation(!p.flag(false, "options", "disableDotNotation"))
+}
+
+// blanks returns defaults in which each key is "".
+func blanks(keys ...string) value.Value {
+	var b value.Builder
+	for _, key := range keys {
+		b.Set(key, value.String(""))
+	}
+	return b.Value()
+}
+
+// mapItems returns the behaviour of a node that makes one item of each and
+// that, when set to go on, outputs an error item for a failure.
+func mapItems(one func(p *parameters, in item.Item) (item.Item, error)) run {
+	return func(c node.Context) (node.Output, error) {
+		input := c.Input(0)
+		out := make([]item.Item, len(input))
+		for i, in := range input {
+			p := parameters{context: c, index: i}
+			made, err := one(&p, in)
+			if p.err != nil {
+				err = p.err
+			}
+			if err != nil && !node.Continues(c, err) {
+				return nil, err
+			}
+			if err != nil {
+				made = node.ErrorItem(i, err)
+			}
+			out[i] = item.Item{JSON: made.JSON, Binary: made.Binary, Pairs: item.PairWith(i)}
+		}
+		return node.Output{out}, nil
+	}
+}
+
+// asOperationError gives err the class that a node which wraps its failures gives it.
+func asOperationError(err error) error {
+	if err == nil || halt.As(err) != nil {
+		return err
+	}
+	return node.Failf("%s", err)
+}

@@ -1,0 +1,121 @@
+package logic
+
+import (
+	"strings"
+
+	"retryproof/internal/item"
+	"retryproof/internal/node"
+	"retryproof/internal/node/field"
+	"retryproof/internal/value"
+)
+
+func init() { register("splitOut", 1, plain(splitOut, "fieldToSplitOut")) }
+
+// splitter is the settings of Split Out for one item.
+type splitter struct {
+	fields, destinations []string
+	include              string
+	selected             []string
+	notation             field.Notation
+	keepFiles            bool
+}
+
+func splitOut(c node.Context) (node.Output, error) {
+	return splitEach(c, func(p *parameters) splitter {
+		s := readSplitter(p)
+		if s.include == "selectedOtherFields" {
+			s.selected = p.names("fieldsToInclude")
+		}
+		return s
+	})
+}
+
+func readSplitter(p *parameters) splitter {
+	s := splitter{
+		fields: p.names("fieldToSplitOut"), include: p.text("noOtherFields", "include"), notation: p.notation(),
+		destinations: field.Names(p.get(value.Undefined, "options", "destinationFieldName").Str()),
+		keepFiles:    p.flag(false, "options", "includeBinary"),
+	}
+	for i, name := range s.fields {
+		s.fields[i] = strings.TrimPrefix(name, "$json.")
+	}
+	return s
+}
+
+func splitEach(c node.Context, read func(*parameters) splitter) (node.Output, error) {
+	var out []item.Item
+	for i, in := range c.Input(0) {
+		p := parametersAt(c, i)
+		s := read(p)
+		if p.err != nil {
+			return nil, p.err
+		}
+		parts, err := s.split(i, in)
+		if err != nil {
+			return nil, err
+		}
+		out = append(out, parts...)
+	}
+	return node.Output{out}, nil
+}
+
+func (s splitter) split(index int, in item.Item) ([]item.Item, error) {
+	if len(s.destinations) > 0 && len(s.destinations) != len(s.fields) {
+		return nil, node.Failf("There must be one destination for each field to split out")
+	}
+	var parts []item.Item
+	for f, name := range s.fields {
+		for i, element := range s.elements(in, name) {
+			if i == len(parts) {
+				parts = append(parts, item.From(index, value.EmptyObject))
+			}
+			switch part := &parts[i]; {
+			case name == "$binary":
+				part.Binary = part.Binary.With(in.Binary.Keys()[i], element)
+			case len(s.destinations) > 0:
+				part.JSON = part.JSON.With(s.destinations[f], element)
+			case len(s.fields) == 1 && s.include == "noOtherFields" && field.IsContainer(element):
+				part.JSON = field.Spread(element)
+			default:
+				part.JSON = part.JSON.With(name, element)
+			}
+		}
+	}
+	if len(parts) > 0 && s.include == "selectedOtherFields" && len(s.selected) == 0 {
+		return nil, node.Failf("No other fields were selected")
+	}
+	s.addOthers(in, parts)
+	return parts, nil
+}
+
+func (s splitter) elements(in item.Item, name string) []value.Value {
+	if name == "$binary" {
+		return field.Values(in.Binary)
+	}
+	whole := s.notation.Get(in.JSON, name)
+	if whole.Defined() && !field.IsContainer(whole) {
+		return []value.Value{whole}
+	}
+	return field.Values(whole)
+}
+
+func (s splitter) addOthers(in item.Item, parts []item.Item) {
+	others := in.JSON
+	if s.include == "allOtherFields" {
+		for _, name := range s.fields {
+			others = s.notation.Unset(others, name)
+		}
+	}
+	for i := range parts {
+		part := &parts[i]
+		if s.include == "allOtherFields" {
+			part.JSON = value.Assign(others, part.JSON)
+		}
+		for _, name := range s.selected {
+			part.JSON = part.JSON.With(name, s.notation.Get(in.JSON, name))
+		}
+		if s.keepFiles {
+			part.Binary = part.Binary.Or(in.Binary)
+		}
+	}
+}

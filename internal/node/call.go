@@ -43,6 +43,9 @@ type Call struct {
 	// Sample is the provider's answer when the contract has no fixture. If it is
 	// undefined, the answer is {"id": "fx_{{unique}}", "status": "succeeded"}.
 	Sample value.Value
+	// Choices lists other answers that send the run another way, such as each
+	// of a classifier's categories, for drafting fixtures.
+	Choices []value.Value
 	// Generative marks a call to a language model.
 	Generative bool
 	// Target names what an idempotent write to a provider changes. A repeat on

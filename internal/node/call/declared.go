@@ -1,0 +1,67 @@
+package call
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"retryproof/internal/node"
+	"retryproof/internal/node/catalog"
+	"retryproof/internal/workflow"
+)
+
+// Declared returns the model of a node that a contract declares to be a read or
+// a write: one call per item, with the node's evaluated parameters.
+func Declared(_ *workflow.Workflow, n *workflow.Node, access node.Access, harm node.Harm) node.Model {
+	op, known := catalog.Lookup(n)
+	op.Access, op.Harm = access, ""
+	if access.Writes() {
+		op.Harm = harm
+		if harm == "" {
+			op.Harm = node.Record
+		}
+	}
+	a := newApp(n, op)
+	if !known || op.Logic {
+		a.sample = defaultSample()
+	}
+	return a.model()
+}
+
+// Guess proposes a declaration for a node that is not in the catalog. It goes by
+// the first verb in the node's operation or, failing that, in its name, and says
+// write when there is none. Only a person's approval makes it count.
+func Guess(n *workflow.Node) (node.Access, node.Harm) {
+	for _, text := range []string{n.Parameters.Get("operation").Str(), n.Name} {
+		for _, word := range words(text) {
+			if slices.Contains(readingWords, word) {
+				return node.Read, ""
+			}
+			if op, labelled := catalog.Verb(word); labelled {
+				// Nothing says what such a node's target is, so a repeat counts.
+				if op.Access == node.Read {
+					return node.Read, ""
+				}
+				return node.Write, op.Harm
+			}
+		}
+	}
+	return node.Write, node.Record
+}
+
+// readingWords read in community nodes, which mostly scrape and convert.
+var readingWords = []string{"fetch", "scrape", "crawl", "parse", "convert", "retrieve", "load", "transcribe"}
+
+// words splits a name in any style into words in lower case.
+func words(text string) []string {
+	var spaced strings.Builder
+	var previous rune
+	for _, letter := range text {
+		if unicode.IsUpper(letter) && unicode.IsLower(previous) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(letter))
+		previous = letter
+	}
+	return strings.FieldsFunc(spaced.String(), func(letter rune) bool { return !unicode.IsLetter(letter) })
+}

@@ -1,0 +1,409 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"retryproof/internal/halt"
+	"retryproof/internal/item"
+	"retryproof/internal/node"
+	"retryproof/internal/table"
+	"retryproof/internal/value"
+	"retryproof/internal/workflow"
+)
+
+func init() { node.Register(node.Base+"dataTable", buildDataTable) }
+
+var (
+	dataTableService = service{host: "dataTable", durationMs: 5, local: true}
+	dataTables       = &family{
+		prefix: "datatable:", shortType: "dataTable",
+		locators: func(n *workflow.Node, get func(...string) value.Value) (_, table value.Value) {
+			if n.Parameters.Get("operation").Str() == "create" {
+				return value.Undefined, named(get("tableName"))
+			}
+			return value.Undefined, get("dataTableId")
+		},
+	}
+	systemColumns = []string{"id", "createdAt", "updatedAt"}
+)
+
+// rejection names the error of a request that n8n's table service turns down.
+// A node that is set to go on passes the item on as if nothing had happened.
+const rejection = "DataTableValidationError"
+
+func rejected(message string) error { return &node.Error{Name: rejection, Message: message} }
+
+// dataTable is one Data Table node.
+type dataTable struct {
+	namer
+	// cached holds the columns that the workflow's nodes have cached for the table.
+	cached   []table.Column
+	standIns value.Value
+}
+
+func buildDataTable(w *workflow.Workflow, n *workflow.Node) (node.Model, error) {
+	d := dataTable{namer: dataTables.namer(w, n), standIns: standIns(n.Parameters)}
+	d.cached = d.columns(n)
+	name, byDefault := n.Parameters.Get("resource").StrOr("row"), "insert"
+	if name == "table" {
+		byDefault = "list"
+	}
+	access, run := node.IdempotentWrite, operation(nil)
+	switch name += "/" + n.Parameters.Get("operation").StrOr(byDefault); name {
+	case "row/insert":
+		if d.fixed != nil {
+			return model(node.Write, d.static(), d.insertAll), nil
+		}
+		access, run = node.Write, func(p *params) ([]item.Item, error) { return d.insert(p, []int{p.item}) }
+	case "row/get":
+		access, run = node.Read, d.get
+	case "row/rowExists", "row/rowNotExists":
+		access, run = node.Read, func(p *params) ([]item.Item, error) { return d.exists(p, name == "row/rowExists") }
+	case "row/update", "row/upsert", "row/deleteRows":
+		run = func(p *params) ([]item.Item, error) { return d.change(p, name[len("row/"):]) }
+		if dry := n.Parameters.Get("options", "dryRun"); dry.IsBool() && dry.Truthy() {
+			access = node.Read
+		}
+	case "table/list":
+		return model(node.Read, tableList, eachDataItem(listTables)), nil
+	case "table/create":
+		run = d.createTable
+	case "table/clear", "table/delete":
+		run = func(p *params) ([]item.Item, error) { return d.emptyTable(p, name == "table/delete") }
+	case "table/update":
+		run = d.renameTable
+	default:
+		return model(node.Write, d.static(), nil), halt.Unsupported("the Data Table operation %q is not modelled", name)
+	}
+	return model(access, d.static(), eachDataItem(run)), nil
+}
+
+// eachDataItem is the node's own way of going on after a failure, which works
+// only for the first item.
+func eachDataItem(run operation) func(node.Context) (node.Output, error) {
+	return func(c node.Context) (node.Output, error) {
+		var out []item.Item
+		for i := range c.Input(0) {
+			items, err := run(paramsOf(c, i))
+			if err != nil && (i > 0 || !node.Continues(c, err)) {
+				return nil, err
+			}
+			if err != nil {
+				items = []item.Item{dataError(c, err)}
+			}
+			out = append(out, items...)
+		}
+		return node.Output{out}, nil
+	}
+}
+
+func dataError(c node.Context, err error) item.Item {
+	failed := flagged(c, err)
+	if failure, ok := errors.AsType[*node.Error](err); c.Node().Parameters.Get("resource").Str() != "table" && (!ok || failure.Name == rejection) {
+		failed.Error = value.Undefined
+	}
+	return failed
+}
+
+func (d dataTable) at(p *params) records {
+	r := dataTableService.at(p, d.name(p))
+	r.standIns = d.standIns
+	r.view = func(row table.Row) value.Value {
+		var b value.Builder
+		for _, column := range d.cached {
+			b.Set(column.Name, value.Null)
+		}
+		b.Assign(row.Cells)
+		b.Set("id", row.Cells.Get("id").Or(value.Int(row.Number)))
+		b.Set("createdAt", row.Cells.Get("createdAt").Or(longAgo))
+		b.Set("updatedAt", row.Cells.Get("updatedAt").Or(longAgo))
+		return b.Value()
+	}
+	return r
+}
+
+// row reads the cells that the node writes for one item.
+func (d dataTable) row(p *params) value.Value {
+	cells := p.mapped()
+	if p.text("columns", "mappingMode") == "autoMapInputData" {
+		cells = cells.Without(systemColumns...)
+	}
+	return mapMembers(cells, func(column string, v value.Value) value.Value {
+		if v.IsObject() || v.IsArray() {
+			p.fail("The column %q cannot hold an %s", column, v.Kind())
+		}
+		return v.Or(value.Null)
+	})
+}
+
+// typed converts cells to their columns' types. Only a declared table is known
+// to have no other columns.
+func (d dataTable) typed(schema *table.Schema, cells value.Value) (value.Value, error) {
+	columns := d.cached
+	if schema != nil {
+		columns = schema.Columns
+	}
+	var err error
+	return mapMembers(cells, func(name string, v value.Value) value.Value {
+		i := slices.IndexFunc(columns, func(column table.Column) bool { return column.Name == name })
+		if i < 0 && schema != nil {
+			err = rejected("The table has no column " + name)
+		}
+		if i < 0 || v.Nullish() {
+			return v
+		}
+		if v = converted(v, columns[i].Type); !v.Defined() {
+			err = rejected("The column " + name + " takes only the type " + columns[i].Type)
+		}
+		return v
+	}), err
+}
+
+// converted returns a cell in a column's type, or undefined if it has no such form.
+func converted(v value.Value, columnType string) value.Value {
+	switch columnType {
+	case "string":
+		if v.IsBool() {
+			v = value.Number(v.ToNumber())
+		}
+		return value.String(v.ToString())
+	case "number":
+		if n := v.ToNumber(); !math.IsNaN(n) {
+			return value.Number(n)
+		}
+	case "boolean":
+		if i := slices.Index([]string{"false", "true", "0", "1"}, strings.ToLower(v.ToString())); i >= 0 {
+			return value.Bool(i%2 == 1)
+		}
+	case "date", "dateTime":
+		if at, ok := parseTime(v.Str()); ok {
+			return timestamp(at)
+		}
+		// n8n reads many more forms of date; any text with a digit may be one.
+		if strings.ContainsAny(v.Str(), "0123456789") {
+			return v
+		}
+	default:
+		return v
+	}
+	return value.Undefined
+}
+
+// fresh returns the cells of a new row before its values are set.
+func fresh(schema *table.Schema, now value.Value) value.Value {
+	var b value.Builder
+	if schema != nil {
+		for _, column := range schema.Columns {
+			b.Set(column.Name, value.Null)
+		}
+	}
+	b.Set("createdAt", now)
+	b.Set("updatedAt", now)
+	return b.Value()
+}
+
+func (d dataTable) insertAll(c node.Context) (node.Output, error) {
+	items, err := d.insert(paramsOf(c, 0), indexes(len(c.Input(0))))
+	if err == nil || !node.Continues(c, err) {
+		return node.Output{items}, err
+	}
+	// n8n wraps each whole item, not its JSON.
+	for i, in := range c.Input(0) {
+		failed := dataError(c, err)
+		failed.JSON = value.Object(value.M("json", in.JSON), value.M("pairedItem", one("item", value.Int(i))))
+		failed.Pairs = item.PairWith(i)
+		items = append(items, failed)
+	}
+	return node.Output{items}, nil
+}
+
+func (d dataTable) insert(p *params, items []int) ([]item.Item, error) {
+	r, now, countOnly := d.at(p), timestamp(p.c.Now()), p.get("options", "optimizeBulk").Truthy()
+	rows := make([]value.Value, len(items))
+	for i, index := range items {
+		each := paramsOf(p.c, index)
+		rows[i] = d.row(each)
+		if err := cmp.Or(p.err, each.err); err != nil {
+			return nil, err
+		}
+	}
+	r.items = items
+	result, err := r.do(request{operation: "insert", access: node.Write, body: bodyOf(rows), store: func(tx *table.Tx) (result node.StoreResult, _ error) {
+		for _, cells := range rows {
+			cells, err := d.typed(tx.Schema(r.table), cells)
+			if err != nil {
+				return result, err
+			}
+			result.Rows = append(result.Rows, tx.Insert(r.table, value.Assign(fresh(tx.Schema(r.table), now), cells)))
+		}
+		return result, nil
+	}})
+	if countOnly || err != nil {
+		return single(p, value.Object(value.M("success", value.True), value.M("insertedRows", value.Int(len(rows)))), err)
+	}
+	out, _ := r.output(result.Rows, nil)
+	for i := range out {
+		out[i].Pairs = item.PairWith(items[i])
+	}
+	return out, nil
+}
+
+// conditions reads the node's filter and the columns that it tests.
+func (d dataTable) conditions(p *params) (filter, []string) {
+	var filters []filter
+	var columns []string
+	for _, condition := range p.get("filters", "conditions").Elems() {
+		column := condition.Get("keyName").StrOr("id")
+		f, ok := dataCondition(column, condition.Get("condition").StrOr("eq"), orBlank(condition, "keyValue"))
+		if !ok {
+			p.fail("The condition on the column %q is not valid", column)
+		}
+		if example := f.want.Get(column); !example.Nullish() {
+			if cells, err := d.typed(nil, f.want); err == nil {
+				f.want = cells
+			}
+		}
+		filters, columns = append(filters, f), append(columns, column)
+	}
+	return combined(p.text("matchType") == "allConditions", filters), columns
+}
+
+func dataCondition(column, operator string, v value.Value) (filter, bool) {
+	switch {
+	case operator == "isEmpty":
+		return where(column, value.Null, blank), true
+	case operator == "isNotEmpty":
+		return isNotBlank(column), true
+	case operator == "isTrue", operator == "isFalse":
+		return compared(column, "eq", value.Bool(operator == "isTrue"))
+	case operator == "eq" && v.Nullish():
+		return isNull(column), true
+	case operator == "neq" && v.Nullish():
+		return isNotNull(column), true
+	case operator == "neq":
+		differs, _ := compared(column, operator, v)
+		return anyOf(differs, isNull(column)), true
+	case operator == "like", operator == "ilike":
+		pattern := text(v)
+		if !strings.Contains(pattern, "%") {
+			pattern = "%" + pattern + "%"
+		}
+		return like(column, pattern, "%", operator == "ilike"), v.IsString()
+	}
+	if at, ok := parseTime(v.Str()); ok && operator == "eq" {
+		return anyOf(equals(column, v), equals(column, timestamp(at))), true
+	}
+	return compared(column, operator, v)
+}
+
+func checkColumns(schema *table.Schema, names []string) error {
+	for _, name := range names {
+		if schema != nil && !slices.Contains(systemColumns, name) &&
+			!slices.ContainsFunc(schema.Columns, func(column table.Column) bool { return column.Name == name }) {
+			return node.Failf("The table has no column %q", name)
+		}
+	}
+	return nil
+}
+
+func (d dataTable) find(p *params) (records, []table.Row, error) {
+	r := d.at(p)
+	f, columns := d.conditions(p)
+	if p.err != nil {
+		return r, nil, p.err
+	}
+	result, err := r.do(request{operation: "get", access: node.Read, wants: &f, store: func(tx *table.Tx) (node.StoreResult, error) {
+		return node.StoreResult{Rows: r.scan(tx, f)}, checkColumns(tx.Schema(r.table), columns)
+	}})
+	return r, result.Rows, err
+}
+
+func (d dataTable) get(p *params) ([]item.Item, error) {
+	var keys []sortKey
+	if p.get("orderBy").Truthy() {
+		keys = []sortKey{{p.get("orderByColumn").StrOr("createdAt"), p.text("orderByDirection") != "ASC"}}
+	}
+	limit := p.limit(false, 50)
+	r, rows, err := d.find(p)
+	return r.output(first(r.sorted(rows, keys), limit), err)
+}
+
+func (d dataTable) exists(p *params, wanted bool) ([]item.Item, error) {
+	_, rows, err := d.find(p)
+	if err == nil && (len(rows) > 0) != wanted {
+		return nil, nil
+	}
+	return passed(p, err)
+}
+
+// change updates, upserts or deletes, each in one transaction.
+func (d dataTable) change(p *params, operation string) ([]item.Item, error) {
+	r, now, dryRun := d.at(p), timestamp(p.c.Now()), p.get("options", "dryRun").Truthy()
+	f, columns := d.conditions(p)
+	q := request{operation: operation, access: node.IdempotentWrite, wants: &f, body: f.want}
+	if operation != "deleteRows" {
+		q.body = d.row(p)
+	}
+	if len(columns) == 0 {
+		p.fail("This operation needs a condition")
+	}
+	if p.err != nil {
+		return nil, p.err
+	}
+	if dryRun {
+		q.access = node.Read
+	}
+	q.store = func(tx *table.Tx) (result node.StoreResult, err error) {
+		schema, changes := tx.Schema(r.table), value.Undefined
+		if err = checkColumns(schema, columns); err == nil && operation != "deleteRows" {
+			if changes, err = d.typed(schema, q.body); changes.Len() == 0 {
+				err = rejected("There is no value to write")
+			}
+		}
+		switch {
+		case err != nil:
+		case dryRun:
+			result.Value = preview(r, r.scan(tx, f), changes, operation == "upsert")
+		case operation == "deleteRows":
+			result.Rows = r.drop(tx, f)
+		case operation == "update":
+			result.Rows = r.merge(tx, r.scan(tx, f), changes.With("updatedAt", now))
+		default:
+			result.Rows = r.put(tx, f, changes.With("updatedAt", now), fresh(schema, now))
+		}
+		return result, err
+	}
+	result, err := r.do(q)
+	items, _ := r.written(result.Rows, nil)
+	for _, json := range result.Value.Elems() {
+		items = append(items, item.From(p.item, json))
+	}
+	return items, err
+}
+
+// preview returns each row of a dry run as it is and as it would be.
+func preview(r records, rows []table.Row, changes value.Value, inserts bool) value.Value {
+	var states []value.Value
+	add := func(before, after value.Value) {
+		states = append(states, before.With("dryRunState", value.String("before")), after.With("dryRunState", value.String("after")))
+	}
+	nulls := func(cells value.Value) value.Value {
+		return mapMembers(cells, func(string, value.Value) value.Value { return value.Null })
+	}
+	for _, row := range rows {
+		if cells := r.cells(row); changes.Defined() {
+			add(cells, value.Assign(cells, changes))
+		} else {
+			add(cells, nulls(cells))
+		}
+	}
+	if inserts && len(rows) == 0 {
+		cells := r.cells(table.Row{Cells: changes})
+		add(nulls(cells), cells)
+	}
+	return value.Array(states...)
+}

@@ -1,0 +1,296 @@
+package store
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"retryproof/internal/item"
+	"retryproof/internal/node"
+	"retryproof/internal/table"
+	"retryproof/internal/value"
+	"retryproof/internal/workflow"
+)
+
+func init() { node.Register(node.Base+"removeDuplicates", buildRemoveDuplicates) }
+
+var history = service{host: "removeDuplicates", durationMs: 1, local: true}
+
+func buildRemoveDuplicates(_ *workflow.Workflow, n *workflow.Node) (node.Model, error) {
+	if n.Version < 2 {
+		return node.Model{Kind: node.KindLogic, Run: withinInput}, nil
+	}
+	name := "duplicates:node/" + n.Name
+	if n.Parameters.Get("options", "scope").Str() == "workflow" {
+		name = "duplicates:workflow"
+	}
+	switch n.Parameters.Get("operation").StrOr("removeDuplicateInputItems") {
+	case "removeDuplicateInputItems":
+		return node.Model{Kind: node.KindLogic, Run: asWhole(withinInput, flagged)}, nil
+	case "removeItemsSeenInPreviousExecutions":
+		run := func(c node.Context) (node.Output, error) { return acrossExecutions(c, name) }
+		return model(node.IdempotentWrite, name, asWhole(run, flagged)), nil
+	case "clearDeduplicationHistory":
+		return model(node.IdempotentWrite, name, asWhole(func(c node.Context) (node.Output, error) {
+			r := history.at(paramsOf(c, 0), name)
+			_, err := r.rows(request{operation: "clear", access: node.IdempotentWrite}, func(tx *table.Tx) []table.Row {
+				return r.drop(tx, everything)
+			})
+			return node.Output{c.Input(0)}, err
+		}, flagged)), nil
+	}
+	return node.Model{Kind: node.KindLogic, Run: node.PassThrough}, nil
+}
+
+// batch is the input items by key, in the order of a JavaScript object's keys.
+type batch struct {
+	keys  []string
+	items map[string][]int
+}
+
+func batchOf(c node.Context, parameter string) (batch, error) {
+	var keys value.Builder
+	items := map[string][]int{}
+	for i := range c.Input(0) {
+		p := paramsOf(c, i)
+		key := ""
+		if v := p.get(parameter); !v.Nullish() {
+			key = v.ToString()
+		}
+		_, isTime := parseTime(key)
+		switch number := value.String(key).ToNumber(); {
+		case parameter == "dateDedupeValue" && !isTime:
+			p.fail("The value to compare, %q, is not a date", key)
+		case parameter == "incrementalDedupeValue" && (key == "" || math.IsNaN(number)):
+			p.fail("The value to compare, %q, is not a number", key)
+		case parameter == "incrementalDedupeValue":
+			key = value.Number(number).ToString()
+		}
+		if p.err != nil {
+			return batch{}, p.err
+		}
+		keys.Set(key, value.True)
+		items[key] = append(items[key], i)
+	}
+	return batch{keys.Value().Keys(), items}, nil
+}
+
+// acrossExecutions outputs the new items, then those seen before. n8n reads the
+// whole history and then writes it back, with no lock between the two.
+func acrossExecutions(c node.Context, name string) (node.Output, error) {
+	p := paramsOf(c, 0)
+	parameter, record := "dedupeValue", recordKeys
+	switch p.text("logic") {
+	case "removeItemsUpToStoredIncrementalKey":
+		parameter, record = "incrementalDedupeValue", recordLatest
+	case "removeItemsUpToStoredDate":
+		parameter, record = "dateDedupeValue", recordLatest
+	}
+	b, err := batchOf(c, parameter)
+	if err != nil {
+		return nil, err
+	}
+	r := history.at(p, name)
+	rows, err := r.rows(request{operation: "read", access: node.Read}, func(tx *table.Tx) []table.Row { return tx.Scan(name, table.All) })
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) > 0 && rows[0].Cells.Has("latest") == (parameter == "dedupeValue") {
+		return nil, node.Failf("The history was kept with another way of comparing items")
+	}
+	fresh, seen, err := record(r, b, rows)
+	out := make(node.Output, 2)
+	for output, keys := range [][]string{fresh, seen} {
+		for _, key := range keys {
+			for _, i := range b.items[key] {
+				out[output] = append(out[output], c.Input(0)[i])
+			}
+		}
+	}
+	return out, err
+}
+
+func recordKeys(r records, b batch, read []table.Row) (fresh, seen []string, err error) {
+	p := paramsOf(r.c, 0)
+	if size := p.get("options", "historySize").IntOr(10000); len(read)+len(r.c.Input(0)) > size {
+		p.fail("The history cannot hold more than %d keys", size)
+	}
+	known := keysOf(read)
+	var rows []value.Value
+	for _, key := range b.keys {
+		if known[key] {
+			seen = append(seen, key)
+			continue
+		}
+		known[key] = true
+		fresh, rows, r.items = append(fresh, key), append(rows, one("key", value.String(key))), append(r.items, b.items[key][0])
+	}
+	if p.err != nil || len(fresh) == 0 {
+		return fresh, seen, p.err
+	}
+	r.item = r.items[0]
+	_, err = r.rows(request{operation: "record", access: node.IdempotentWrite, body: bodyOf(rows)}, func(tx *table.Tx) []table.Row {
+		stored := keysOf(tx.Scan(r.table, table.All))
+		for i, cells := range rows {
+			if !stored[fresh[i]] {
+				tx.Insert(r.table, cells)
+			}
+		}
+		// What others recorded since the read is overwritten.
+		r.drop(tx, filter{match: func(cells value.Value) bool { return !known[text(cells.Get("key"))] }})
+		return nil
+	})
+	return fresh, seen, err
+}
+
+func keysOf(rows []table.Row) map[string]bool {
+	keys := make(map[string]bool, len(rows))
+	for _, row := range rows {
+		keys[text(row.Cells.Get("key"))] = true
+	}
+	return keys
+}
+
+func recordLatest(r records, b batch, read []table.Row) (fresh, seen []string, err error) {
+	compare := func(x, y string) int { return order(value.String(x), value.String(y)) }
+	if len(read) == 0 {
+		fresh = b.keys
+	} else {
+		latest := text(read[0].Cells.Get("latest"))
+		for _, key := range slices.SortedStableFunc(slices.Values(b.keys), compare) {
+			if compare(key, latest) > 0 {
+				fresh = append(fresh, key)
+			} else {
+				seen = append(seen, key)
+			}
+		}
+	}
+	if len(fresh) == 0 {
+		return nil, seen, nil
+	}
+	cells := one("latest", value.String(slices.MaxFunc(fresh, compare)))
+	_, err = r.rows(request{operation: "record", access: node.IdempotentWrite, body: cells}, func(tx *table.Tx) []table.Row {
+		return r.put(tx, everything, cells, value.Undefined)
+	})
+	return fresh, seen, err
+}
+
+// withinInput sorts the items and drops each that equals the one before it.
+// Objects have no order, so equal ones that are not neighbours both stay.
+func withinInput(c node.Context) (node.Output, error) {
+	p, input := paramsOf(c, 0), c.Input(0)
+	flat, trim := p.get("options", "disableDotNotation").Truthy(), p.get("options", "removeOtherFields").Truthy()
+	fields := comparedFields(p, flat)
+	keys := make([][]value.Value, len(input))
+	for i, in := range input {
+		for _, field := range fields {
+			if flat {
+				keys[i] = append(keys[i], in.JSON.Get(field))
+			} else {
+				keys[i] = append(keys[i], getField(in.JSON, field))
+			}
+		}
+	}
+	if checkFields(p, fields, keys); p.err != nil {
+		return nil, p.err
+	}
+	sorted := indexes(len(input))
+	slices.SortStableFunc(sorted, func(a, b int) int { return slices.CompareFunc(keys[a], keys[b], compareField) })
+	sorted = slices.CompactFunc(sorted, func(a, b int) bool { return slices.EqualFunc(keys[a], keys[b], value.Equal) })
+	slices.Sort(sorted)
+	out := make([]item.Item, len(sorted))
+	for place, i := range sorted {
+		if out[place] = input[i]; trim {
+			// n8n pairs a trimmed item with its place in the output.
+			out[place] = item.From(place, pick(input[i].JSON, fields))
+		}
+	}
+	return node.Output{out}, nil
+}
+
+func compareField(a, b value.Value) int {
+	if value.Equal(a, b) {
+		return 0
+	}
+	if a.IsString() && b.IsString() {
+		return strings.Compare(a.Str(), b.Str())
+	}
+	if a.ToNumber() < b.ToNumber() {
+		return -1
+	}
+	return 1
+}
+
+func pick(json value.Value, fields []string) value.Value {
+	picked := value.EmptyObject
+	for _, field := range fields {
+		if json.Has(field) {
+			picked = picked.With(field, json.Get(field))
+		} else {
+			picked = setField(picked, fieldPath(field), getField(json, field))
+		}
+	}
+	return picked
+}
+
+func comparedFields(p *params, flat bool) []string {
+	compare, input := cmp.Or(p.text("compare"), "allFields"), p.c.Input(0)
+	var named []string
+	if compare != "allFields" {
+		named = texts(p.get(map[bool]string{true: "fieldsToCompare", false: "fieldsToExclude"}[compare == "selectedFields"]))
+		if len(named) == 0 {
+			p.fail("No fields are named for the comparison")
+		}
+	}
+	if compare == "selectedFields" {
+		return named
+	}
+	if compare == "allFieldsExcept" && !flat {
+		input = input[:min(1, len(input))]
+	}
+	var all value.Builder
+	for _, in := range input {
+		if flat {
+			all.Assign(in.JSON)
+		} else {
+			addLeaves(&all, "", in.JSON)
+		}
+	}
+	return all.Value().Without(named...).Keys()
+}
+
+func addLeaves(leaves *value.Builder, prefix string, v value.Value) {
+	for key, member := range v.Members() {
+		addLeaves(leaves, prefix+"."+key, member)
+	}
+	for i, elem := range v.Elems() {
+		addLeaves(leaves, prefix+"."+strconv.Itoa(i), elem)
+	}
+	if !v.IsObject() && !v.IsArray() && prefix != "" {
+		leaves.Set(prefix[1:], v)
+	}
+}
+
+// checkFields fails unless every item has every field, with one JavaScript type.
+func checkFields(p *params, fields []string, keys [][]value.Value) {
+	for f, field := range fields {
+		var seen value.Kind
+		for _, key := range keys {
+			kind := key[f].Kind()
+			if kind == value.KindNull && p.c.Node().Version > 1 {
+				continue
+			}
+			if kind == value.KindNull || kind == value.KindArray {
+				kind = value.KindObject
+			}
+			if kind == value.KindUndefined {
+				p.fail("Some items lack the field %q", field)
+			} else if seen != value.KindUndefined && seen != kind {
+				p.fail("The field %q differs in type between items", field)
+			}
+			seen = kind
+		}
+	}
+}

@@ -1,0 +1,233 @@
+package store
+
+import (
+	"slices"
+
+	"retryproof/internal/item"
+	"retryproof/internal/node"
+	"retryproof/internal/table"
+	"retryproof/internal/value"
+)
+
+// service is a kind of store.
+type service struct {
+	// host is the short type of its node.
+	host       string
+	durationMs int64
+	// local marks a store inside n8n; refusable one behind an API with a rate limit.
+	local, refusable bool
+}
+
+// records is one table as one run of a node reaches it, on behalf of one item.
+type records struct {
+	service
+	c     node.Context
+	item  int
+	table string
+	// items replaces item where one call writes several.
+	items []int
+	// view adds the cells that the store fills in by itself, such as the id. It may be nil.
+	view func(table.Row) value.Value
+	// standIns completes the rows that a filter wants.
+	standIns value.Value
+}
+
+// at returns a table for the item whose parameters p reads.
+func (s service) at(p *params, name string) records {
+	return records{service: s, c: p.c, item: p.item, table: name}
+}
+
+// request is one atomic operation.
+type request struct {
+	operation string
+	access    node.Access
+	// body is what is written.
+	body value.Value
+	// wants is the filter that finds the rows, if the operation needs some.
+	wants *filter
+	store func(tx *table.Tx) (node.StoreResult, error)
+}
+
+func (r records) do(q request) (node.StoreResult, error) {
+	call := node.Call{
+		Item: r.item, Items: r.items, Access: q.access, DurationMs: r.durationMs,
+		Request: node.Request{Host: r.host, Path: "/" + q.operation, Body: q.body},
+		Store:   q.store, Local: r.local, Refusable: r.refusable,
+	}
+	if q.wants != nil {
+		call.Wants = []node.Want{{Table: r.table, Cells: defined(value.Assign(r.standIns, q.wants.want))}}
+	}
+	answer := r.c.Call(call)
+	return answer.Result, answer.Failure()
+}
+
+// rows does an operation that cannot fail and yields rows.
+func (r records) rows(q request, store func(tx *table.Tx) []table.Row) ([]table.Row, error) {
+	q.store = func(tx *table.Tx) (node.StoreResult, error) { return node.StoreResult{Rows: store(tx)}, nil }
+	result, err := r.do(q)
+	return result.Rows, err
+}
+
+func (r records) cells(row table.Row) value.Value {
+	if r.view == nil {
+		return row.Cells
+	}
+	return r.view(row)
+}
+
+func (r records) scan(tx *table.Tx, f filter) []table.Row {
+	return tx.Scan(r.table, func(row table.Row) bool { return f.match(r.cells(row)) })
+}
+
+func (r records) find(f filter) ([]table.Row, error) {
+	return r.rows(request{operation: "get", access: node.Read, wants: &f}, func(tx *table.Tx) []table.Row { return r.scan(tx, f) })
+}
+
+// findOne fails with a 404 if no row matches.
+func (r records) findOne(f filter) ([]table.Row, error) {
+	rows, err := r.find(f)
+	if err == nil && len(rows) == 0 {
+		err = errNotFound
+	}
+	return first(rows, 1), err
+}
+
+var errNotFound = &node.Error{Name: "NodeApiError", Message: "No such record was found", HTTPCode: "404"}
+
+// insert adds rows in one call. stamp holds cells that the store adds to each.
+func (r records) insert(stamp value.Value, rows ...value.Value) ([]table.Row, error) {
+	return r.rows(request{operation: "insert", access: node.Write, body: bodyOf(rows)}, func(tx *table.Tx) []table.Row {
+		inserted := make([]table.Row, len(rows))
+		for i, cells := range rows {
+			inserted[i] = tx.Insert(r.table, value.Assign(cells, stamp))
+		}
+		return inserted
+	})
+}
+
+func bodyOf(rows []value.Value) value.Value {
+	if len(rows) == 1 {
+		return rows[0]
+	}
+	return value.Array(rows...)
+}
+
+// update merges changes into the rows that match.
+func (r records) update(f filter, changes value.Value) ([]table.Row, error) {
+	return r.rows(request{operation: "update", access: node.IdempotentWrite, body: changes, wants: &f}, func(tx *table.Tx) []table.Row {
+		return r.merge(tx, r.scan(tx, f), changes)
+	})
+}
+
+// upsert merges changes into the rows that match, or else inserts them on top of fresh.
+func (r records) upsert(operation string, f filter, changes, fresh value.Value) ([]table.Row, error) {
+	return r.rows(request{operation: operation, access: node.IdempotentWrite, body: changes, wants: &f}, func(tx *table.Tx) []table.Row {
+		return r.put(tx, f, changes, fresh)
+	})
+}
+
+func (r records) put(tx *table.Tx, f filter, changes, fresh value.Value) []table.Row {
+	if rows := r.scan(tx, f); len(rows) > 0 {
+		return r.merge(tx, rows, changes)
+	}
+	return []table.Row{tx.Insert(r.table, value.Assign(fresh, changes))}
+}
+
+// updateByID changes a record whose id the service gave out. An id that the
+// table does not hold came from an event or an answer, so its record is taken
+// to exist.
+func (r records) updateByID(column string, id, changes value.Value) ([]table.Row, error) {
+	if blank(id) {
+		return nil, errNotFound
+	}
+	return r.upsert("update", equals(column, id), changes, one(column, id))
+}
+
+func (r records) merge(tx *table.Tx, rows []table.Row, changes value.Value) []table.Row {
+	for i, row := range rows {
+		rows[i] = tx.Update(r.table, row, value.Assign(row.Cells, changes))
+	}
+	return rows
+}
+
+func (r records) remove(f filter) ([]table.Row, error) {
+	return r.rows(request{operation: "delete", access: node.IdempotentWrite, body: f.want, wants: &f}, func(tx *table.Tx) []table.Row {
+		return r.drop(tx, f)
+	})
+}
+
+func (r records) drop(tx *table.Tx, f filter) []table.Row {
+	rows := r.scan(tx, f)
+	for _, row := range rows {
+		tx.Delete(r.table, row)
+	}
+	return rows
+}
+
+// output turns the result of an operation into items, one for each row.
+func (r records) output(rows []table.Row, err error) ([]item.Item, error) {
+	return r.shaped(rows, func(cells value.Value) value.Value { return cells }), err
+}
+
+func (r records) shaped(rows []table.Row, shape func(cells value.Value) value.Value) []item.Item {
+	items := make([]item.Item, len(rows))
+	for i, row := range rows {
+		items[i] = item.From(r.item, shape(r.cells(row)))
+		items[i].Row = row.Seed
+	}
+	return items
+}
+
+// written is output for a write. Its items keep the lineage of the input item,
+// whichever rows it changed.
+func (r records) written(rows []table.Row, err error) ([]item.Item, error) {
+	return r.output(unseeded(rows), err)
+}
+
+func unseeded(rows []table.Row) []table.Row {
+	rows = slices.Clone(rows)
+	for i := range rows {
+		rows[i].Seed = ""
+	}
+	return rows
+}
+
+// sortKey orders rows by one column.
+type sortKey struct {
+	column     string
+	descending bool
+}
+
+func (r records) sorted(rows []table.Row, keys []sortKey) []table.Row {
+	if len(keys) == 0 {
+		return rows
+	}
+	rows = slices.Clone(rows)
+	slices.SortStableFunc(rows, func(a, b table.Row) int {
+		x, y := r.cells(a), r.cells(b)
+		for _, key := range keys {
+			if c := order(x.Get(key.column), y.Get(key.column)); c != 0 && key.descending {
+				return -c
+			} else if c != 0 {
+				return c
+			}
+		}
+		return 0
+	})
+	return rows
+}
+
+// first returns at most limit rows; 0 means all.
+func first(rows []table.Row, limit int) []table.Row {
+	if limit > 0 && len(rows) > limit {
+		return rows[:limit]
+	}
+	return rows
+}
+
+// serial returns a view that numbers rows in a column, unless they have it.
+func serial(column string) func(table.Row) value.Value {
+	return func(row table.Row) value.Value {
+		return value.Assign(one(column, value.Int(row.Number)), row.Cells)
+	}
+}

@@ -1,0 +1,244 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"retryproof/internal/item"
+	"retryproof/internal/node"
+	"retryproof/internal/table"
+	"retryproof/internal/value"
+)
+
+// How a node finds the cells to write.
+const (
+	fromInput  = "autoMapInputData"
+	fromFields = "defineBelow"
+	noCells    = "nothing"
+)
+
+func (s sheet) dataMode(p *params) string {
+	switch {
+	case s.version < 3:
+		return fromInput
+	case s.version < 4:
+		return cmp.Or(p.text("dataMode"), fromFields)
+	}
+	return cmp.Or(p.text("columns", "mappingMode"), fromFields)
+}
+
+// values reads what the node writes for one item.
+func (s sheet) values(p *params, mode string) value.Value {
+	switch {
+	case mode == fromInput:
+		return s.known(p, p.input())
+	case s.version < 4:
+		var b value.Builder
+		b.Assign(pairs(p.get("fieldsUi", "fieldValues"), "fieldId", "fieldValue"))
+		for _, entry := range p.get("fieldsUi", "values").Elems() {
+			b.Set(text(entry.Get("columnName").Or(entry.Get("column"))), orBlank(entry, "fieldValue"))
+		}
+		return b.Value()
+	}
+	values := value.Assign(p.get("columns", "value"))
+	if values.Len() == 0 {
+		// n8n falls back on the item's fields while the sheet is empty, and a
+		// template that maps nothing has never seen its sheet.
+		if p.c.Node().Parameters.Get("columns", "schema").Len() == 0 {
+			return p.input()
+		}
+		p.fail("The node has no value to write")
+	}
+	return values
+}
+
+// known deals with an item's fields that the sheet has no column for.
+func (s sheet) known(p *params, fields value.Value) value.Value {
+	handling := p.text("options", "handlingExtraData")
+	if s.blanks.Len() == 0 || handling != "ignoreIt" && handling != "error" {
+		return fields
+	}
+	kept := keep(fields, func(column string, _ value.Value) bool { return s.blanks.Has(column) || column == rowNumber })
+	if handling == "error" && kept.Len() < fields.Len() {
+		p.fail("The item has fields that the sheet has no column for")
+	}
+	return kept
+}
+
+// entered returns values as the sheet stores them. Null and undefined write nothing.
+func (s sheet) entered(p *params, values value.Value) value.Value {
+	format := cmp.Or(p.text("options", "cellFormat"), p.text("options", "valueInputMode"))
+	parses := format == "USER_ENTERED" || format == "" && s.version >= 4.1
+	var b value.Builder
+	for column, v := range values.Members() {
+		switch {
+		case v.Nullish() || column == rowNumber:
+			continue
+		case v.IsObject() || v.IsArray():
+			v = value.String(v.JSON())
+		case !parses:
+		case strings.EqualFold(v.Str(), "true") || strings.EqualFold(v.Str(), "false"):
+			v = value.Bool(len(v.Str()) == len("true"))
+		case strings.HasPrefix(v.Str(), "'"):
+			v = value.String(v.Str()[1:])
+		default:
+			v = numeric(v)
+		}
+		b.Set(column, v)
+	}
+	return b.Value()
+}
+
+// echo is the node's output: its input, or the values that it was given.
+func (s sheet) echo(c node.Context, mode string, values []value.Value) node.Output {
+	if s.version < 4 || mode == fromInput {
+		return node.Output{c.Input(0)}
+	}
+	out := make([]item.Item, len(values))
+	for i, json := range values {
+		out[i] = item.From(i, defined(json))
+	}
+	return node.Output{out}
+}
+
+func (s sheet) append(c node.Context) (node.Output, error) {
+	r, err := s.at(c)
+	mode := s.dataMode(paramsOf(c, 0))
+	if err != nil || mode == noCells {
+		return nil, err
+	}
+	r.items = indexes(len(c.Input(0)))
+	values, rows := make([]value.Value, len(r.items)), make([]value.Value, len(r.items))
+	for i := range values {
+		p := paramsOf(c, i)
+		values[i] = s.values(p, mode)
+		if rows[i] = value.Assign(s.blanks, s.entered(p, values[i])); p.err != nil {
+			return nil, p.err
+		}
+	}
+	_, err = r.insert(value.Undefined, rows...)
+	return s.echo(c, mode, values), err
+}
+
+// edit is what an update does for one item.
+type edit struct {
+	cells value.Value
+	match filter
+	// place is the row to change, or 0 to append.
+	place int
+}
+
+// update finds its rows in one request and writes them, by place, in another.
+func (s sheet) update(c node.Context, orAppend bool) (node.Output, error) {
+	r, err := s.at(c)
+	p := paramsOf(c, 0)
+	mode, column := s.dataMode(p), s.matchingColumn(p)
+	if err = cmp.Or(err, p.err); err != nil || mode == noCells {
+		return s.echo(c, mode, nil), err
+	}
+	count := len(c.Input(0))
+	values, edits, filters := make([]value.Value, count), make([]edit, count), make([]filter, count)
+	for i := range edits {
+		p := paramsOf(c, i)
+		values[i] = s.updatedValues(p, mode, column)
+		filters[i] = holds(column, values[i].Get(column))
+		if edits[i] = (edit{cells: s.entered(p, values[i]), match: filters[i]}); p.err != nil {
+			return nil, p.err
+		}
+		if column == rowNumber && !orAppend {
+			if edits[i].place = values[i].Get(column).IntOr(0); edits[i].place < 1 {
+				return nil, node.Failf("The row to update has no row number")
+			}
+		}
+	}
+	if column != rowNumber || orAppend {
+		if err := s.locate(r, edits, anyOf(filters...)); err != nil {
+			return nil, err
+		}
+	}
+	for i, e := range edits {
+		if e.place > 0 || orAppend {
+			r.items = append(r.items, i)
+		}
+	}
+	if len(r.items) == 0 {
+		return s.echo(c, mode, nil), nil
+	}
+	return s.echo(c, mode, values), s.write(r, edits, orAppend)
+}
+
+func (s sheet) matchingColumn(p *params) string {
+	switch {
+	case s.version < 3:
+		return p.get("key").StrOr("id")
+	case s.version < 4:
+		return p.text("columnToMatchOn")
+	}
+	// n8n matches on the first column alone, however many are chosen.
+	column := text(p.get("columns", "matchingColumns").At(0))
+	if column == "" {
+		p.fail("The node has no column to match on")
+	}
+	return column
+}
+
+func (s sheet) updatedValues(p *params, mode, column string) value.Value {
+	values := s.values(p, mode)
+	if mode == fromInput {
+		return values
+	}
+	if s.version < 4 {
+		values = values.With(column, p.get("valueToMatchOn"))
+	}
+	if key := values.Get(column); !values.Has(column) || key.IsString() && key.Str() == "" {
+		p.fail("There is no value for %q, the column to match on", column)
+	}
+	if s.version < 4 {
+		return values
+	}
+	return mapMembers(values, func(_ string, v value.Value) value.Value {
+		if v.Nullish() {
+			return value.String("")
+		}
+		return v
+	})
+}
+
+// locate finds the first row that each edit matches.
+func (s sheet) locate(r records, edits []edit, f filter) error {
+	rows, err := s.find(r, f)
+	for i, e := range edits {
+		if found := slices.IndexFunc(rows, func(row table.Row) bool { return e.match.match(row.Cells) }); found >= 0 {
+			edits[i].place = rows[found].Cells.Get(rowNumber).IntOr(0)
+		}
+	}
+	return err
+}
+
+func (s sheet) write(r records, edits []edit, orAppend bool) error {
+	q := request{operation: "update", access: node.IdempotentWrite}
+	if orAppend {
+		q.operation = "appendOrUpdate"
+	}
+	var bodies []value.Value
+	for _, i := range r.items {
+		bodies = append(bodies, edits[i].cells)
+	}
+	q.body, r.item = bodyOf(bodies), r.items[0]
+	_, err := r.rows(q, func(tx *table.Tx) []table.Row {
+		for _, i := range r.items {
+			e := edits[i]
+			if e.place == 0 {
+				tx.Insert(r.table, value.Assign(s.blanks, e.cells))
+			} else if rows := s.atPlaces(tx, r, e.place, 1); len(rows) > 0 {
+				r.merge(tx, rows[:1], e.cells)
+			} else {
+				// A sheet takes a write to any row, such as one that a trigger reported.
+				tx.Insert(r.table, value.Assign(one(rowNumber, value.Int(e.place)), s.blanks, e.cells))
+			}
+		}
+		return nil
+	})
+	return err
+}

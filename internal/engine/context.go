@@ -1,0 +1,182 @@
+package engine
+
+import (
+	"slices"
+
+	"retryproof/internal/halt"
+	"retryproof/internal/item"
+	"retryproof/internal/limit"
+	"retryproof/internal/node"
+	"retryproof/internal/script"
+	"retryproof/internal/table"
+	"retryproof/internal/value"
+	"retryproof/internal/workflow"
+)
+
+// loopMemory is how many of a node's runs are searched for one on the same item.
+const loopMemory = 8
+
+// context implements node.Context for one run of one node, or of a sub-node within it.
+type context struct {
+	*nodeRun
+	// site is the node in whose name calls are made, and node holds its parameters.
+	site  *Site
+	node  *workflow.Node
+	input [][]item.Item
+	extra value.Value
+}
+
+// nodeRun is what a node's context shares with those of its sub-nodes.
+type nodeRun struct {
+	driver *driver
+	x      *execution
+	run    *Run
+	seeds  uint64
+	// sentAtMs is when the previous call was sent.
+	sentAtMs int64
+	// answered counts this try's answers, by input item.
+	answered map[int]int
+	// consulted holds the other nodes' outputs that scripts have read.
+	consulted [][]item.Item
+}
+
+func (d *driver) newContext(x *execution, t task) *context {
+	run := &Run{Site: t.site, Input: pairedWithThemselves(t.input), Sources: t.sources, earlier: x.latest[t.site.Node.Index]}
+	c := &context{nodeRun: &nodeRun{driver: d, x: x, run: run}, site: t.site, node: t.site.Node, input: run.Input}
+	if c.node.ExecuteOnce && !c.node.Disabled {
+		c.input = slices.Clone(run.Input)
+		for i, items := range c.input {
+			c.input[i] = items[:min(1, len(items))]
+		}
+	}
+	if earlier := run.earlier; earlier != nil {
+		run.Index, run.memory, run.visible = earlier.Index+1, earlier.memory, earlier.visible
+		for back := 0; earlier != nil && back < loopMemory; earlier, back = earlier.earlier, back+1 {
+			if firstItem(earlier.Input).Lineage == c.firstInput().Lineage {
+				run.repeat = earlier.repeat + 1
+				break
+			}
+		}
+	}
+	return c
+}
+
+func (c *context) firstInput() *item.Item { return firstItem(c.run.Input) }
+
+func firstItem(inputs [][]item.Item) *item.Item {
+	for _, items := range inputs {
+		if len(items) > 0 {
+			return &items[0]
+		}
+	}
+	return &item.Item{}
+}
+
+func (c *context) Node() *workflow.Node { return c.node }
+
+func (c *context) Scripts() *script.Runtime { return c.driver.program.options.Scripts }
+
+func (c *context) Param(itemIndex int, path ...string) (value.Value, error) {
+	return c.driver.program.template(c.node).Get(path...).Eval(c.Scripts(), c, itemIndex)
+}
+
+func (c *context) With(name string, v value.Value) node.Context {
+	with := *c
+	with.extra = c.extra.Or(value.EmptyObject).With(name, v)
+	return &with
+}
+
+func (c *context) Attached(sub *workflow.Node, input []item.Item) node.Context {
+	return &context{nodeRun: c.nodeRun, site: c.x.flow.sites[sub.Index], node: sub, input: [][]item.Item{input}, extra: c.extra}
+}
+
+func (c *context) Call(call node.Call) node.Answer {
+	d := c.driver
+	if !call.Parallel || c.sentAtMs == 0 {
+		c.sentAtMs = d.clockMs
+	}
+	state := &State{Ask: AskCall, Site: c.site, Call: &call, AtMs: c.sentAtMs, Repeat: c.run.repeat + c.answered[call.Item]}
+	indexes := call.Items
+	if len(indexes) == 0 {
+		indexes = []int{call.Item}
+	}
+	for _, index := range indexes {
+		lineage := c.firstInput().Lineage
+		if items := c.Input(0); index >= 0 && index < len(items) {
+			lineage = items[index].Lineage
+		}
+		state.Lineages = append(state.Lineages, lineage)
+	}
+	reply := d.ask(state)
+	d.clockMs = max(d.clockMs, c.sentAtMs+reply.ElapsedMs)
+	if reply.Answer.Status == 200 && call.Store == nil {
+		if c.answered == nil {
+			c.answered = map[int]int{}
+		}
+		c.answered[call.Item]++
+	}
+	return reply.Answer
+}
+
+func (c *context) Respond(response node.Response) {
+	if c.x.depth == 0 {
+		c.driver.respond(c.site, response)
+	}
+}
+
+func (c *context) Wait(ms int64, durable bool) {
+	d := c.driver
+	if durable {
+		d.saveStaticData(c.x)
+		if c.x.depth == 0 && d.start.Trigger.Model.Trigger.Mode == node.LastNode {
+			// An execution that is put to sleep has ended, as far as this mode can tell.
+			// A halt here comes up again when it really ends.
+			_ = d.acknowledge(c.x, node.Output{c.Input(0)})
+		}
+	}
+	d.clockMs += max(0, ms)
+	d.ask(&State{Ask: AskResume, Site: c.site, Durable: durable})
+	if durable {
+		d.loadStaticData(c.x)
+	}
+}
+
+func (c *context) RunWorkflow(id string, input []item.Item) (node.Output, bool, error) {
+	p := c.driver.program
+	if id != c.site.Model.SubWorkflow {
+		return nil, false, nil
+	}
+	sub := p.follow(id)
+	if sub == nil {
+		return nil, false, nil
+	}
+	trigger := sub.trigger(senderWorkflow)
+	switch {
+	case trigger == nil:
+		return nil, true, node.Failf("The sub-workflow has no trigger that another workflow can call")
+	case c.x.depth >= limit.SubWorkflowDepth:
+		return nil, true, halt.OverBudget("workflows call each other more than %d deep", limit.SubWorkflowDepth)
+	}
+	input = slices.Clone(input)
+	for i := range input {
+		if pairs := input[i].Pairs; input[i].Lineage == (item.Lineage{}) && len(pairs) > 0 && pairs[0].Item < len(c.Input(0)) {
+			input[i].Lineage = c.Input(0)[pairs[0].Item].Lineage
+		}
+	}
+	x := c.driver.runNested(trigger, input, c.x, c.Seed())
+	switch {
+	case x.halt != nil:
+		return nil, true, x.halt
+	case x.failed != nil:
+		return nil, true, x.failed.Err
+	}
+	return x.output(), true, nil
+}
+
+func (c *context) Assume(a table.Assumption) { c.driver.assumptions = append(c.driver.assumptions, a) }
+
+func (c *context) Memory() any { return c.run.memory }
+
+func (c *context) Remember(memory any, visible value.Value) {
+	c.run.memory, c.run.visible = memory, visible
+}

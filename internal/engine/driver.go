@@ -1,0 +1,140 @@
+package engine
+
+import (
+	"errors"
+	"iter"
+	"slices"
+
+	"retryproof/internal/halt"
+	"retryproof/internal/table"
+)
+
+// driver runs one execution as a coroutine, which lets node models be written
+// as straight-line code. To fork, a new driver starts from the checkpoint at
+// the start of the node and is handed the same replies again.
+type driver struct {
+	progress
+	program *Program
+	top     execution
+
+	// mark is the state at the start of the current node. Most nodes ask
+	// nothing, so it is copied into origin only at the first ask.
+	mark    checkpoint
+	origin  *checkpoint
+	replies []Reply
+	replay  []Reply
+
+	assumptions []table.Assumption
+	reply       Reply
+	yield       func(*State) bool
+	next        func() (*State, bool)
+	stop        func()
+	abandoned   bool
+}
+
+// progress is the part of an execution's state that its sub-workflows share.
+type progress struct {
+	start     *Start
+	clockMs   int64
+	last      *Run
+	runs      int
+	responded bool
+	// asks counts the asks so far, by site.
+	asks []int32
+}
+
+type checkpoint struct {
+	program   *Program
+	progress  progress
+	execution execution
+}
+
+// errAbandoned unwinds a coroutine that will never get its reply.
+var errAbandoned = errors.New("engine: execution abandoned")
+
+func (c *checkpoint) clone() checkpoint {
+	copied := *c
+	copied.progress.asks = slices.Clone(c.progress.asks)
+	copied.execution = c.execution.clone()
+	return copied
+}
+
+func newDriver(p *Program, origin *checkpoint, replay []Reply) *driver {
+	from := origin.clone()
+	d := &driver{progress: from.progress, program: p, top: from.execution, replay: replay}
+	d.next, d.stop = iter.Pull(func(yield func(*State) bool) {
+		defer func() {
+			if problem := recover(); problem != nil && !d.abandoned {
+				panic(problem)
+			}
+		}()
+		d.yield = yield
+		yield(d.live())
+	})
+	p.suspended[d] = struct{}{}
+	return d
+}
+
+func (d *driver) resume(reply Reply) *State {
+	d.reply = reply
+	state, _ := d.next()
+	if state.Ask >= AskEnd {
+		d.abandon()
+	}
+	return state
+}
+
+func (d *driver) abandon() {
+	d.abandoned = true
+	d.stop()
+	delete(d.program.suspended, d)
+}
+
+func (d *driver) checkpoint() {
+	d.mark = checkpoint{d.program, d.progress, d.top}
+	d.origin, d.replies = nil, nil
+}
+
+// ask suspends the execution in the given State and returns the world's reply.
+func (d *driver) ask(s *State) Reply {
+	if d.origin == nil {
+		origin := d.mark.clone()
+		d.origin = &origin
+	}
+	d.describe(s)
+	if len(d.replay) > 0 {
+		d.reply, d.replay = d.replay[0], d.replay[1:]
+	} else {
+		s.live, s.origin, s.replies = d, d.origin, d.replies
+		if !d.yield(s) {
+			panic(errAbandoned)
+		}
+	}
+	d.replies = append(d.replies, d.reply)
+	return d.reply
+}
+
+func (d *driver) describe(s *State) *State {
+	d.asks[s.Site.Index]++
+	d.program.states++
+	s.ID, s.Nth, s.Last, s.Failed = d.program.states, int(d.asks[s.Site.Index]), d.last, d.top.failed
+	s.Assumptions, d.assumptions = d.assumptions, nil
+	if s.AtMs == 0 {
+		s.AtMs = d.clockMs
+	}
+	return s
+}
+
+// Contain runs a node model, and turns a bug in it into a halt that blocks
+// only the paths through the node.
+func Contain(model func() error) (err error) {
+	defer func() {
+		problem := recover()
+		if abandoned, _ := problem.(error); errors.Is(abandoned, errAbandoned) {
+			panic(problem)
+		} else if problem != nil {
+			err = halt.Unsupported("its model cannot handle these parameters (%v)", problem)
+		}
+	}()
+	return model()
+}

@@ -1,0 +1,239 @@
+// Package engine runs one n8n execution as a step function: a State says what
+// the execution asks of the world, and a Reply leads to the next State.
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // A workflow's time zone must resolve the same on every machine.
+
+	"retryproof/internal/halt"
+	"retryproof/internal/item"
+	"retryproof/internal/node"
+	"retryproof/internal/node/call"
+	"retryproof/internal/script"
+	"retryproof/internal/value"
+	"retryproof/internal/workflow"
+
+	// These packages register the node models.
+	_ "retryproof/internal/node/code"
+	_ "retryproof/internal/node/database"
+	_ "retryproof/internal/node/logic"
+	_ "retryproof/internal/node/store"
+	_ "retryproof/internal/node/trigger"
+	_ "retryproof/internal/node/web"
+)
+
+// Separator joins the name of a followed workflow to the names of its nodes.
+const Separator = " › "
+
+// Options are what a Program needs beside its workflow.
+type Options struct {
+	Scripts *script.Runtime
+	// Others are the workflows that may be followed as sub-workflows or error workflows.
+	Others       []*workflow.Workflow
+	Declarations []Declaration
+}
+
+// Declaration says how to treat a node that is not modelled.
+type Declaration struct {
+	Node string `json:"node"`
+	// As is "read", "write", "idempotent_write" or Pinned.
+	As string `json:"as"`
+	// Output is the JSON of a pinned node's items.
+	Output []value.Value `json:"output,omitempty"`
+}
+
+// Pinned declares that a node always outputs the same items and does nothing else.
+const Pinned = "pinned"
+
+// Program is a workflow, and those that it leads to, ready to run on one goroutine.
+type Program struct {
+	// Sites holds the workflow's own nodes in their order, then the followed ones.
+	Sites []*Site
+
+	options   Options
+	main      *flow
+	flows     map[*workflow.Workflow]*flow
+	byName    map[string]*Site
+	templates map[*workflow.Node]*script.Template
+	// suspended holds the executions that wait for a reply, so that Close can end them.
+	suspended map[*driver]struct{}
+	nodeRuns  int
+	states    uint64
+}
+
+// Site is one node of a Program.
+type Site struct {
+	Index int
+	// Name is the node's name, after its workflow's if that was followed.
+	Name  string
+	Node  *workflow.Node
+	Model node.Model
+	// Halt is set if the node is not modelled.
+	Halt *halt.Error
+	// Nested marks a tool, or a node of a followed workflow: another node sees its failures.
+	Nested bool
+
+	flow     *flow
+	nameHash uint64
+	// inputs is the highest connected input, plus one.
+	inputs int
+	// children holds the outgoing main links in the order in which n8n queues them.
+	children []workflow.Link
+	// upstream maps each node that leads here to the output by which it does.
+	upstream map[*workflow.Node]int
+}
+
+type flow struct {
+	workflow *workflow.Workflow
+	sites    []*Site
+	legacy   bool
+	location *time.Location
+	// usesStaticData spares the many workflows without any a load and a save.
+	usesStaticData bool
+}
+
+// Compile builds the model of every node. The caller must Close the Program.
+func Compile(w *workflow.Workflow, options Options) *Program {
+	p := &Program{
+		options: options, flows: map[*workflow.Workflow]*flow{}, byName: map[string]*Site{},
+		templates: map[*workflow.Node]*script.Template{}, suspended: map[*driver]struct{}{},
+	}
+	p.main = p.compile(w, "")
+	p.follow(w.Settings.ErrorWorkflow)
+	for i := 0; i < len(p.Sites); i++ {
+		p.follow(p.Sites[i].Model.SubWorkflow)
+	}
+	return p
+}
+
+// Workflow returns the workflow that was compiled.
+func (p *Program) Workflow() *workflow.Workflow { return p.main.workflow }
+
+// Site returns the site of that name, or nil.
+func (p *Program) Site(name string) *Site { return p.byName[name] }
+
+// NodeRuns returns how many node runs the Program has carried out, for budgets.
+func (p *Program) NodeRuns() int { return p.nodeRuns }
+
+// Workflow returns the workflow that holds the site.
+func (s *Site) Workflow() *workflow.Workflow { return s.flow.workflow }
+
+// Close ends the executions that still wait for a reply. Their States stay usable.
+func (p *Program) Close() {
+	for d := range p.suspended {
+		d.abandon()
+	}
+}
+
+// follow compiles the workflow with that id, if it was given.
+func (p *Program) follow(id string) *flow {
+	if id == "" {
+		return nil
+	}
+	if id == p.main.workflow.ID {
+		return p.main
+	}
+	for _, w := range p.options.Others {
+		if w.ID == id {
+			if p.flows[w] == nil {
+				p.compile(w, cmp.Or(w.Name, w.ID)+Separator)
+			}
+			return p.flows[w]
+		}
+	}
+	return nil
+}
+
+func (p *Program) compile(w *workflow.Workflow, prefix string) *flow {
+	f := &flow{workflow: w, legacy: w.Settings.ExecutionOrder != "v1", location: time.UTC}
+	if location, err := time.LoadLocation(w.Settings.Timezone); err == nil && w.Settings.Timezone != "Local" {
+		f.location = location
+	}
+	p.flows[w] = f
+	for _, n := range w.Nodes {
+		s := &Site{Index: len(p.Sites), Name: prefix + n.Name, Node: n, Nested: prefix != "", flow: f}
+		s.nameHash = value.HashString(s.Name)
+		s.connect()
+		p.build(s)
+		p.Sites, f.sites, p.byName[s.Name] = append(p.Sites, s), append(f.sites, s), s
+		n.Parameters.MapStrings(func(text string) string {
+			f.usesStaticData = f.usesStaticData || strings.Contains(text, "getWorkflowStaticData")
+			return text
+		})
+	}
+	for _, s := range f.sites {
+		for _, tool := range s.Model.Tools {
+			site := f.sites[tool.Node.Index]
+			site.Nested, site.Halt = true, nil
+			site.Model = node.Model{Kind: node.KindCall, Access: tool.Access, Harm: tool.Harm, SubWorkflow: tool.SubWorkflow}
+		}
+	}
+	return f
+}
+
+func (s *Site) connect() {
+	for _, link := range s.Node.In {
+		if link.Type == workflow.Main {
+			s.inputs = max(s.inputs, link.Input+1)
+		}
+	}
+	for _, link := range s.Node.Out {
+		if link.Type == workflow.Main {
+			s.children = append(s.children, link)
+		}
+	}
+	slices.SortStableFunc(s.children, func(a, b workflow.Link) int {
+		if s.flow.legacy {
+			return cmp.Compare(a.Output, b.Output)
+		}
+		// The last to be queued runs first: the topmost, then the leftmost.
+		return cmp.Or(cmp.Compare(b.To.Position[1], a.To.Position[1]), cmp.Compare(b.To.Position[0], a.To.Position[0]), cmp.Compare(a.Output, b.Output))
+	})
+}
+
+func (p *Program) build(s *Site) {
+	n := s.Node
+	if n.Disabled || (s.inputs == 0 && len(s.children) == 0 && len(n.Out) > 0) {
+		s.Model = node.Model{Kind: node.KindLogic, Run: node.PassThrough}
+		return
+	}
+	err := Contain(func() (err error) {
+		s.Model, err = node.Build(s.flow.workflow, n)
+		return err
+	})
+	if i := slices.IndexFunc(p.options.Declarations, func(d Declaration) bool { return d.Node == s.Name }); i >= 0 {
+		s.Model, err = declared(s, p.options.Declarations[i]), nil
+	}
+	if h := halt.As(err); h != nil {
+		s.Halt = &halt.Error{Kind: h.Kind, Node: s.Name, What: h.What}
+		err = s.Halt
+	}
+	if err != nil {
+		s.Model.Run = func(node.Context) (node.Output, error) { return nil, err }
+	}
+}
+
+func declared(s *Site, d Declaration) node.Model {
+	if d.As != Pinned {
+		_, harm := call.Guess(s.Node)
+		return call.Declared(s.flow.workflow, s.Node, node.Access(d.As), cmp.Or(harm, node.Record))
+	}
+	items := make([]item.Item, len(d.Output))
+	for i, json := range d.Output {
+		items[i] = item.From(0, json)
+	}
+	return node.Model{Kind: node.KindLogic, Run: func(node.Context) (node.Output, error) { return node.Output{items}, nil }}
+}
+
+func (p *Program) template(n *workflow.Node) *script.Template {
+	t, ok := p.templates[n]
+	if !ok {
+		t = script.Compile(n.Parameters)
+		p.templates[n] = t
+	}
+	return t
+}

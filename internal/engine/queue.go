@@ -1,0 +1,213 @@
+package engine
+
+import (
+	"slices"
+
+	"retryproof/internal/halt"
+	"retryproof/internal/item"
+	"retryproof/internal/node"
+	"retryproof/internal/value"
+	"retryproof/internal/workflow"
+)
+
+// execution is the run of one workflow: what has run and what is still to run.
+type execution struct {
+	flow    *flow
+	trigger *Site
+	seed    uint64
+	depth   int
+	// latest holds each node's latest run, by Node.Index.
+	latest []*Run
+	last   *Run
+	// queue holds the nodes that are ready; the last runs next.
+	queue []task
+	// waiting holds the nodes that have only some of their inputs, oldest first.
+	waiting []task
+
+	staticData, stored value.Value
+	failed             *Run
+	halt               *halt.Error
+}
+
+// task is a node with its input. Its slices are never changed in place.
+type task struct {
+	site    *Site
+	input   [][]item.Item
+	sources []Source
+}
+
+func newExecution(trigger *Site, items []item.Item, seed uint64) execution {
+	return execution{
+		flow: trigger.flow, trigger: trigger, seed: seed, staticData: value.EmptyObject,
+		latest: make([]*Run, len(trigger.flow.sites)),
+		queue:  []task{{site: trigger, input: [][]item.Item{items}}},
+	}
+}
+
+func (x execution) clone() execution {
+	x.latest, x.queue, x.waiting = slices.Clone(x.latest), slices.Clone(x.queue), slices.Clone(x.waiting)
+	return x
+}
+
+func (x *execution) busy() bool { return len(x.queue) > 0 && x.failed == nil && x.halt == nil }
+
+// output returns what the last node that ran has output.
+func (x *execution) output() node.Output {
+	if x.last == nil {
+		return nil
+	}
+	return x.last.Output
+}
+
+// enqueue is depth first in order v1, and breadth first in the legacy order.
+func (x *execution) enqueue(t task) {
+	if x.flow.legacy {
+		x.queue = slices.Insert(x.queue, 0, t)
+	} else {
+		x.queue = append(x.queue, t)
+	}
+}
+
+// forward hands a run's output to the nodes connected to it.
+func (x *execution) forward(run *Run) {
+	for _, link := range run.Site.children {
+		if link.Output >= len(run.Output) {
+			continue
+		}
+		items := run.Output[link.Output]
+		if len(items) == 0 && (link.Input == 0 || !x.flow.legacy) {
+			continue
+		}
+		to, source := x.flow.sites[link.To.Index], Source{run, link.Output}
+		if to.inputs > 1 {
+			x.feed(to, link.Input, items, source)
+		} else {
+			x.enqueue(task{to, run.Output[link.Output : link.Output+1], []Source{source}})
+		}
+	}
+	if len(x.queue) == 0 {
+		x.release()
+	}
+}
+
+// feed fills one input of a node that has several, and queues it once all are filled.
+func (x *execution) feed(to *Site, input int, items []item.Item, source Source) {
+	first := !x.isWaiting(to.Node)
+	i := slices.IndexFunc(x.waiting, func(t task) bool { return t.site == to && t.sources[input].Run == nil })
+	if i < 0 {
+		i = len(x.waiting)
+		x.waiting = append(x.waiting, task{to, make([][]item.Item, to.inputs), make([]Source, to.inputs)})
+	}
+	t := task{to, slices.Clone(x.waiting[i].input), slices.Clone(x.waiting[i].sources)}
+	t.input[input], t.sources[input] = items, source
+	x.waiting[i] = t
+	switch {
+	case !slices.Contains(t.sources, Source{}):
+		x.waiting = slices.Delete(x.waiting, i, i+1)
+		x.enqueue(t)
+	case first && x.flow.legacy:
+		x.pull(to, source)
+	}
+}
+
+func (x *execution) isWaiting(n *workflow.Node) bool {
+	return slices.ContainsFunc(x.waiting, func(t task) bool { return t.site.Node == n })
+}
+
+// release starts a waiting node with the inputs that it has, now that no more can come.
+func (x *execution) release() {
+	for i := 0; i < len(x.waiting); i++ {
+		t := x.waiting[i]
+		if !x.mayStartIncomplete(t) {
+			continue
+		}
+		x.waiting = slices.Delete(x.waiting, i, i+1)
+		if slices.ContainsFunc(t.input, func(items []item.Item) bool { return len(items) > 0 }) {
+			x.enqueue(t)
+			return
+		}
+		i = -1
+	}
+}
+
+func (x *execution) mayStartIncomplete(t task) bool {
+	for _, input := range t.site.Model.RequiredInputs {
+		if !x.flow.legacy && (input >= len(t.sources) || t.sources[input].Run == nil) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(x.waiting, func(other task) bool {
+		_, leads := t.site.ancestors()[other.site.Node]
+		return leads && other.site != t.site
+	})
+}
+
+// pull is the legacy order's habit of starting, on one empty item, the branches
+// that feed a node's other inputs and that nothing else is about to run.
+func (x *execution) pull(to *Site, from Source) {
+	parent := from.Run.Site
+	for _, link := range to.Node.In {
+		if link.Type != workflow.Main || link.From == parent.Node {
+			continue
+		}
+		feeder := x.flow.sites[link.From.Index]
+		if x.latest[link.From.Index] != nil || x.isQueued(link.From) || (parent.feeds(link.From) && !x.starved(feeder, from.Run.Index)) {
+			continue
+		}
+		head := x.headOfBranch(feeder, parent)
+		if head == nil {
+			continue
+		}
+		if _, behind := head.ancestors()[parent.Node]; behind && len(from.Run.Output[from.Output]) == 0 {
+			continue
+		}
+		if x.starved(head, from.Run.Index) {
+			x.enqueue(task{head, [][]item.Item{{{JSON: value.EmptyObject}}}, []Source{from}})
+		}
+	}
+}
+
+// headOfBranch returns the first node on the way to feeder that has not run, or
+// nil if that way is about to be taken anyway.
+func (x *execution) headOfBranch(feeder, parent *Site) *Site {
+	head := feeder
+	for _, n := range feeder.Node.Upstream() {
+		switch {
+		case parent.feeds(n) || x.isQueued(n):
+			return nil
+		case x.latest[n.Index] != nil:
+			return head
+		}
+		head = x.flow.sites[n.Index]
+	}
+	return head
+}
+
+// starved reports whether nothing has given the site's first input any items in that run.
+func (x *execution) starved(s *Site, runIndex int) bool {
+	for _, link := range s.Node.In {
+		if link.Type != workflow.Main || link.Input != 0 {
+			continue
+		}
+		if run := x.latest[link.From.Index].at(runIndex); run != nil && link.Output < len(run.Output) && len(run.Output[link.Output]) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func (x *execution) isQueued(n *workflow.Node) bool {
+	return slices.ContainsFunc(x.queue, func(t task) bool { return t.site.Node == n })
+}
+
+func (s *Site) feeds(n *workflow.Node) bool {
+	return slices.ContainsFunc(s.children, func(link workflow.Link) bool { return link.To == n })
+}
+
+// at returns the run of the same node with that index, or nil.
+func (r *Run) at(index int) *Run {
+	for r != nil && r.Index != index {
+		r = r.earlier
+	}
+	return r
+}

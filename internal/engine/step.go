@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"retryproof/internal/halt"
+	"retryproof/internal/item"
+	"retryproof/internal/limit"
+	"retryproof/internal/node"
+	"retryproof/internal/value"
+	"retryproof/internal/workflow"
+)
+
+// step runs the next node. It changes the execution's slices only after the
+// node's last ask, because a checkpoint may still share them.
+func (d *driver) step(x *execution) {
+	t := x.queue[len(x.queue)-1]
+	c := d.newContext(x, t)
+	run, n := c.run, t.site.Node
+	d.runs++
+	d.program.nodeRuns++
+	d.clockMs++
+
+	output, err := c.runWithRetries()
+	if x.halt = haltAt(t.site, err); x.halt != nil {
+		return
+	}
+	switch {
+	case err == nil && output == nil && !n.AlwaysOutputData:
+		// n8n keeps no record of a node that returns null.
+		x.queue = x.queue[:len(x.queue)-1]
+		return
+	case err == nil:
+		output = c.settle(output)
+	case n.OnError != workflow.StopWorkflow && t.site != x.trigger:
+		// An error that the node did not catch itself passes the input on as it came.
+		output = node.Output{run.Input[0]}
+	default:
+		output = nil
+	}
+	run.Output, run.Err = output, err
+	if t.site == d.start.Trigger && x.depth == 0 && err == nil && t.site.Model.Trigger.Mode == node.OnReceived {
+		if x.halt = d.acknowledge(x, output); x.halt != nil {
+			return
+		}
+	}
+
+	run.Previous, d.last, x.last = d.last, run, run
+	x.latest[n.Index], x.queue = run, x.queue[:len(x.queue)-1]
+	if err != nil && output == nil {
+		x.failed = run
+		return
+	}
+	x.forward(run)
+}
+
+// runWithRetries is Retry On Fail. n8n also retries when the first item has an error field.
+func (c *context) runWithRetries() (output node.Output, err error) {
+	n := c.site.Node
+	switch {
+	case c.run.repeat >= limit.NodeRuns:
+		return nil, halt.OverBudget("a loop ran it %d times on the same item", limit.NodeRuns)
+	case c.driver.runs > limit.ExecutionRuns:
+		return nil, halt.OverBudget("the execution ran more than %d nodes", limit.ExecutionRuns)
+	}
+	tries := 1
+	if n.RetryOnFail && !n.Disabled {
+		tries = min(5, max(2, cmp.Or(n.MaxTries, 3)))
+	}
+	for try := 1; ; try++ {
+		c.answered = nil
+		err = Contain(func() (err error) {
+			output, err = c.site.Model.Run(c)
+			return err
+		})
+		for _, items := range output {
+			if len(items) > limit.Items {
+				return nil, halt.OverBudget("it output more than %d items", limit.Items)
+			}
+		}
+		if try == tries || halt.As(err) != nil || (err == nil && !startsWithError(output)) {
+			return output, err
+		}
+		c.driver.clockMs += int64(min(5000, max(0, cmp.Or(n.WaitBetweenTriesMs, 1000))))
+	}
+}
+
+func startsWithError(output node.Output) bool {
+	if len(output) == 0 || len(output[0]) == 0 {
+		return false
+	}
+	field := output[0][0].JSON.Get("error")
+	return !field.Nullish() && !value.Equal(field, value.False)
+}
+
+// settle does to a node's output what n8n does before it passes it on.
+func (c *context) settle(raw node.Output) node.Output {
+	n := c.site.Node
+	output := make(node.Output, len(raw))
+	for i, items := range raw {
+		output[i] = slices.Clone(items)
+	}
+	if n.OnError == workflow.ContinueError && !n.Disabled {
+		output = c.routeErrors(output)
+	}
+	pairByPosition(output, c.run.Input)
+	if n.AlwaysOutputData && (len(output) == 0 || len(output[0]) == 0) {
+		output = append(node.Output{{{JSON: value.EmptyObject, Pairs: pairWithEvery(c.run.Input)}}}, output[min(1, len(output)):]...)
+	}
+	for _, items := range output {
+		for i := range items {
+			if it := &items[i]; it.Error.Defined() {
+				it.JSON, it.Error = value.Object(value.M("error", it.Error.Get("message").Or(it.Error))), value.Undefined
+			}
+		}
+	}
+	c.traceLineage(output)
+	return output
+}
+
+// routeErrors moves the items that stand for errors to the error output, each
+// with the fields of the input that it came from.
+func (c *context) routeErrors(output node.Output) node.Output {
+	regular := max(1, c.site.Model.Outputs)
+	routed := make(node.Output, regular+1)
+	for i, items := range output[:min(regular, len(output))] {
+		for _, it := range items {
+			if !isError(it) {
+				routed[i] = append(routed[i], it)
+				continue
+			}
+			if len(it.Pairs) > 0 {
+				if parent := c.run.parent(it.Pairs[0]); parent != nil {
+					it.JSON = value.Assign(parent.JSON, it.JSON)
+				}
+			}
+			routed[regular] = append(routed[regular], it)
+		}
+	}
+	return routed
+}
+
+func isError(it item.Item) bool {
+	if it.Error.Truthy() {
+		return true
+	}
+	return it.JSON.Get("error").Truthy() && !slices.ContainsFunc(it.JSON.Keys(), func(key string) bool {
+		return key != "error" && key != "message" && key != "details"
+	})
+}

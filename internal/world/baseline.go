@@ -1,0 +1,65 @@
+package world
+
+import (
+	"retryproof/internal/engine"
+	"retryproof/internal/node"
+)
+
+// Baseline is one execution played to its end with no fault and no company.
+type Baseline struct {
+	// End is its last State, which asks for the end or is halted. End.Runs gives every node's items.
+	End   *engine.State
+	Calls []Called
+	// Response is what the sender was sent, and AnsweredMs how long after the arrival.
+	Response   *node.Response
+	AnsweredMs int64
+	// After is the world that it leaves.
+	After World
+}
+
+// Called is a call and what it did.
+type Called struct {
+	State     *engine.State
+	Operation *Operation
+}
+
+// Baseline plays the next attempt at an event, from a world in which nothing runs.
+func (s *Setting) Baseline(from World, event int) *Baseline {
+	b := &Baseline{}
+	arrivalMs := s.ArrivalMs(event, from.Events[event].Attempts, false)
+	w := s.Deliver(from, Delivery{Event: event})
+	for len(w.Running) > 0 {
+		b.End = w.Running[0].State
+		if b.End.Ask == engine.AskNothing {
+			w.Running = nil
+			break
+		}
+		var happening Happening
+		w, happening = s.Step(w, 0, Outcome{})
+		switch b.End.Ask {
+		case engine.AskCall:
+			b.Calls = append(b.Calls, Called{b.End, happening.Operation})
+		case engine.AskRespond:
+			b.Response, b.AnsweredMs = &b.End.Response, b.End.AtMs-arrivalMs
+		}
+	}
+	b.After = w
+	return b
+}
+
+// SecondAttempt plays an event from the initial stores as its second attempt
+// would run: what differs from the first is ids, times and randomness.
+func (s *Setting) SecondAttempt(event int) *Baseline {
+	w := s.Initial()
+	w.Events[event].Attempts = 1
+	return s.Baseline(w, event)
+}
+
+// Writes returns what the execution performed, in order.
+func (b *Baseline) Writes() []Write {
+	var all []Write
+	for _, called := range b.Calls {
+		all = append(all, called.Operation.Writes...)
+	}
+	return all
+}

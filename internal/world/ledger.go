@@ -1,0 +1,193 @@
+package world
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"retryproof/internal/engine"
+	"retryproof/internal/value"
+)
+
+// Keying is what makes two writes by one node the same effect.
+type Keying string
+
+// The keyings.
+const (
+	// ByEvent is for a node that writes once for an event.
+	ByEvent Keying = "event"
+	// ByItem adds the item's lineage.
+	ByItem Keying = "item"
+	// ByRow is the lineage alone, for work that belongs to whichever event finds it.
+	ByRow Keying = "row"
+)
+
+// Effect says how the ledger counts one node's writes.
+type Effect struct {
+	ID   string `json:"id"`
+	Node string `json:"node"`
+	// By is ByItem if it is empty.
+	By Keying `json:"by,omitempty"`
+	// Volatile lists the columns that differ between two fault-free attempts.
+	Volatile []string `json:"volatile,omitempty"`
+}
+
+// Slot is one key of one effect.
+type Slot struct {
+	// Effect is a place in Book.Effects.
+	Effect int
+	// Event is -1 for ByRow.
+	Event   int
+	Lineage string
+}
+
+// Book numbers the slots of a Setting's ledgers.
+type Book struct {
+	Effects []Effect
+	Slots   []Slot
+
+	names   []string
+	bySite  map[*engine.Site]int
+	numbers map[Slot]int
+}
+
+// Ledger holds the latest entry of each slot, by its number. It is never changed in place.
+type Ledger []*Entry
+
+// Entry is a write, and the sum of its slot so far.
+type Entry struct {
+	Write
+	// Count is how often the effect has been performed. Writes that leave the
+	// same state count once; one that changed nothing does not count.
+	Count int
+	// Hash covers what decides whether a later write counts.
+	Hash    uint64
+	earlier *Entry
+}
+
+// NewBook returns a book of the given effects. It ignores other nodes' writes.
+func (s *Setting) NewBook(effects []Effect) *Book {
+	b := &Book{Effects: effects, names: s.Names, bySite: map[*engine.Site]int{}, numbers: map[Slot]int{}}
+	for i, effect := range effects {
+		b.bySite[s.Program.Site(effect.Node)] = i
+	}
+	return b
+}
+
+// EffectAt returns the place in Effects of a site's effect, or -1.
+func (b *Book) EffectAt(site *engine.Site) int {
+	if effect, ok := b.bySite[site]; ok {
+		return effect
+	}
+	return -1
+}
+
+// SlotOf returns the number of a write's slot, or -1 if the write is no effect.
+func (b *Book) SlotOf(write *Write) int {
+	effect := b.EffectAt(write.Site)
+	if effect < 0 {
+		return -1
+	}
+	slot := Slot{effect, write.Event, write.Lineage.Path}
+	switch b.Effects[effect].By {
+	case ByEvent:
+		slot.Lineage = ""
+	case ByRow:
+		slot.Event = -1
+	}
+	number, ok := b.numbers[slot]
+	if !ok {
+		number = len(b.Slots)
+		b.numbers[slot], b.Slots = number, append(b.Slots, slot)
+	}
+	return number
+}
+
+// Key returns a slot's key, as the ledger shows it.
+func (b *Book) Key(number int) string {
+	slot := b.Slots[number]
+	if slot.Event < 0 {
+		return cmp.Or(strings.TrimPrefix(slot.Lineage, "/"), "any tick")
+	}
+	return b.names[slot.Event] + slot.Lineage
+}
+
+// Record returns the ledger with a write added to its slot, and whether the write counted.
+func (b *Book) Record(ledger Ledger, slot int, write *Write) (Ledger, bool) {
+	entry := &Entry{Write: *write, earlier: ledger.At(slot)}
+	if entry.earlier != nil {
+		entry.Count, entry.Hash = entry.earlier.Count, entry.earlier.Hash
+	}
+	counts := entry.counts(b.Effects[b.Slots[slot].Effect].Volatile)
+	if counts {
+		entry.Count++
+		entry.Hash += value.Mix(value.HashString(write.Target), numbersIn(write))
+	}
+	grown := make(Ledger, max(len(ledger), slot+1))
+	copy(grown, ledger)
+	grown[slot] = entry
+	return grown, counts
+}
+
+// At returns the latest entry of a slot, or nil.
+func (l Ledger) At(slot int) *Entry {
+	if slot >= len(l) {
+		return nil
+	}
+	return l[slot]
+}
+
+func (e *Entry) counts(volatile []string) bool {
+	switch e.Kind {
+	case Unchanged:
+		return false
+	case Targeted:
+		for earlier := e.earlier; earlier != nil; earlier = earlier.earlier {
+			if earlier.Target == e.Target {
+				return false
+			}
+		}
+	case Updated:
+		for earlier := e.earlier; earlier != nil; earlier = earlier.earlier {
+			if earlier.Change.Table == e.Change.Table && earlier.Change.After.Number == e.Change.After.Number {
+				return e.addsTo(earlier.Change.After.Cells, volatile)
+			}
+		}
+		return e.Count == 0
+	}
+	return true
+}
+
+// addsTo reports whether an update builds on what the same effect left before,
+// as a counter that is read and written back does.
+func (e *Entry) addsTo(left value.Value, volatile []string) bool {
+	for column, now := range e.Change.After.Cells.Members() {
+		was := left.Get(column)
+		if value.Equal(now, was) || value.Equal(now, e.Change.Before.Cells.Get(column)) || slices.Contains(volatile, column) {
+			continue
+		}
+		if isNumeric(now) && isNumeric(was) || now.IsArray() && now.Len() > was.Len() ||
+			was.Str() != "" && strings.HasPrefix(now.Str(), strings.TrimRight(was.Str(), "]")) {
+			return true
+		}
+	}
+	return false
+}
+
+func isNumeric(v value.Value) bool {
+	return (v.IsNumber() || v.Str() != "") && !math.IsNaN(v.ToNumber())
+}
+
+// numbersIn hashes the numbers that a write leaves, which addsTo compares.
+func numbersIn(write *Write) uint64 {
+	var hash uint64
+	if write.Kind == Updated {
+		for _, cell := range write.Change.After.Cells.Members() {
+			if cell.IsNumber() {
+				hash = value.Mix(hash, cell.Hash())
+			}
+		}
+	}
+	return hash
+}

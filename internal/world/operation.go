@@ -1,0 +1,182 @@
+package world
+
+import (
+	"slices"
+
+	"retryproof/internal/engine"
+	"retryproof/internal/item"
+	"retryproof/internal/node"
+	"retryproof/internal/table"
+	"retryproof/internal/value"
+)
+
+// KeyTablePrefix begins the names of the tables in which providers keep idempotency keys.
+const KeyTablePrefix = "keys:"
+
+// Operation is what a call does if it gets through.
+type Operation struct {
+	Answer node.Answer
+	// Reads and Changes are its footprint in the stores, a provider's keys included.
+	Reads       []table.Read
+	Changes     []table.Change
+	Assumptions []table.Assumption
+	// Replayed is set when the provider knew the idempotency key and did nothing.
+	Replayed bool
+	// Writes holds what the call performed, one for each item or changed row.
+	Writes []Write
+
+	stores     table.State
+	storesHash uint64
+}
+
+// WriteKind is what a write did.
+type WriteKind uint8
+
+// The kinds of write.
+const (
+	// Sent is a write to a provider that adds up when it is repeated.
+	Sent WriteKind = iota
+	// Targeted is an idempotent write to a provider.
+	Targeted
+	Inserted
+	// Accumulated is an update that adds up when it is repeated.
+	Accumulated
+	// Updated is any other update, or a delete.
+	Updated
+	// Unchanged is an idempotent write to a store that found nothing to do.
+	Unchanged
+)
+
+// Write is one thing that a call performed.
+type Write struct {
+	Site    *engine.Site
+	Event   int
+	Lineage item.Lineage
+	Kind    WriteKind
+	Target  string
+	Change  table.Change
+}
+
+type operationKey struct{ state, stores uint64 }
+
+// Operation returns what the call that an execution is about to make would do.
+func (s *Setting) Operation(w *World, e *Execution) *Operation {
+	key := operationKey{state: e.State.ID}
+	if call := e.State.Call; call.Store != nil || call.IdempotencyKey != "" {
+		key.stores = w.storesHash
+	}
+	op, ok := s.operations[key]
+	if !ok {
+		op = s.operate(w, e, value.Undefined)
+		s.operations[key] = op
+	}
+	return op
+}
+
+func (s *Setting) operate(w *World, e *Execution, body value.Value) *Operation {
+	call, tx := e.State.Call, w.Stores.Begin()
+	op := &Operation{Answer: node.Answer{Status: 200}}
+	if call.Store != nil {
+		op.Answer.Err = engine.Contain(func() (err error) {
+			op.Answer.Result, err = call.Store(tx)
+			return err
+		})
+	} else {
+		if op.Answer.Body = body; !body.Defined() {
+			op.Answer.Body = s.answer(e)
+		}
+		s.applyKey(op, call, tx)
+	}
+	op.Reads, op.Assumptions = tx.Reads, tx.Assumptions
+	if op.Answer.Err != nil {
+		return op
+	}
+	op.Changes, op.stores = tx.Changes, tx.Commit()
+	op.storesHash = op.stores.Hash(func(string) bool { return true })
+	if call.Access.Writes() && !op.Replayed && !e.State.Housekeeping {
+		op.Writes = writes(e, op.Changes)
+	}
+	return op
+}
+
+// Fixture returns a provider's answer to the call, before node.Unique is replaced.
+func (s *Setting) Fixture(event int, state *engine.State) value.Value {
+	fixture, ok := s.Events[event].Answers[state.Site.Name]
+	if !ok {
+		fixture = s.Answers[state.Site.Name]
+	}
+	if body := fixture.at(state.Repeat).Or(state.Call.Sample); body.Defined() {
+		return body
+	}
+	return DefaultAnswer()
+}
+
+func (s *Setting) answer(e *Execution) value.Value {
+	state := e.State
+	seed := value.Mix(s.eventSeed(e.Event), value.HashString(state.Site.Name))
+	if state.Call.Access.Writes() || state.Call.Generative {
+		seed = value.Mix(value.Mix(seed, uint64(e.Attempt)), uint64(state.Nth))
+	} else {
+		seed = value.Mix(value.Mix(seed, value.HashString(state.Lineages[0].Path)), uint64(state.Repeat))
+	}
+	return Expand(s.Fixture(e.Event, state), seed)
+}
+
+// KeyAssumption is the guess that a host honours the idempotency keys sent to it.
+func KeyAssumption(host string) table.Assumption {
+	return table.Assumption{ID: "idempotency_key:" + host, Text: host + " honours the idempotency key that the workflow sends."}
+}
+
+// applyKey makes a provider that has seen the call's key give its first answer again.
+func (s *Setting) applyKey(op *Operation, call *node.Call, tx *table.Tx) {
+	if call.IdempotencyKey == "" || call.KeySupport == node.KeyIgnored || !call.Access.Writes() {
+		return
+	}
+	if call.KeySupport == node.KeyUnknown {
+		assumption := KeyAssumption(call.Request.Host)
+		if slices.Contains(s.Denied, assumption.ID) {
+			return
+		}
+		tx.Assume(assumption)
+	}
+	name, key := KeyTablePrefix+call.Request.Host, call.Request.Path+" "+call.IdempotencyKey
+	if rows := tx.Scan(name, func(row table.Row) bool { return row.Cells.Get("key").Str() == key }); len(rows) > 0 {
+		op.Answer.Body, op.Replayed = rows[0].Cells.Get("answer"), true
+		return
+	}
+	tx.Insert(name, value.Object(value.M("key", value.String(key)), value.M("answer", op.Answer.Body)))
+}
+
+func writes(e *Execution, changes []table.Change) []Write {
+	call, lineages := e.State.Call, e.State.Lineages
+	if call.Store == nil {
+		changes = nil
+	}
+	var all []Write
+	for i := range max(len(lineages), len(changes)) {
+		write := Write{Site: e.State.Site, Event: e.Event, Lineage: lineages[min(i, len(lineages)-1)], Target: call.Target}
+		idempotent := call.Access == node.IdempotentWrite
+		if i < len(changes) {
+			write.Change = changes[i]
+		}
+		before, after := write.Change.Before.Cells, write.Change.After.Cells
+		switch {
+		case call.Store == nil && idempotent:
+			write.Kind = Targeted
+		case call.Store == nil:
+			write.Kind = Sent
+		case i >= len(changes) && idempotent:
+			write.Kind = Unchanged
+		case i >= len(changes):
+			continue
+		case !before.Defined():
+			write.Kind = Inserted
+		case !idempotent && after.Defined() && !value.Equal(before, after):
+			write.Kind = Accumulated
+		default:
+			write.Kind = Updated
+		}
+		all = append(all, write)
+	}
+	return all
+}

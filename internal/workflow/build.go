@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"retryproof/internal/value"
+	"retryproof/internal/workflow/secret"
 )
 
 // maxInput bounds a link's input index, by which the engine sizes its lists.
@@ -99,7 +100,7 @@ func (d *draft) links(byName map[string]*Node) ([]Link, error) {
 		}
 		var ok bool
 		if links, ok = appendLinks(links, from, byType, byName); !ok {
-			return nil, &InvalidError{Path: d.path + ".connections" + pathStep(source), Cause: fmt.Sprintf(
+			return nil, &InvalidError{Path: d.path + ".connections" + secret.PathStep(source), Cause: fmt.Sprintf(
 				`is not of the form {"main": [[{"node": NAME, "type": "main", "index": 0 to %d}]]}`, maxInput)}
 		}
 	}

@@ -26,7 +26,7 @@ func (w *Workflow) behaviour() value.Value {
 			ids[1] = objects.At(n.DocumentIndex).Get("webhookId")
 		}
 		nodes.Set(n.Name, value.Array(
-			value.String(n.Type), value.Number(n.Version), n.Parameters, n.flags(),
+			value.String(n.Type), value.Number(n.Version), n.Parameters, n.flags(objects.At(n.DocumentIndex)),
 			n.orderedLinks(w.Settings), n.orderedSources(w.Settings), ids[0], ids[1],
 		))
 	}
@@ -45,12 +45,17 @@ func (w *Workflow) behaviour() value.Value {
 	)
 }
 
-func (n *Node) flags() value.Value {
+func (n *Node) flags(object value.Value) value.Value {
+	onError := value.String(string(n.OnError))
+	if slices.ContainsFunc(n.Out, func(link Link) bool { return link.Type == "ai_tool" }) {
+		// An agent's tool stops the workflow only if it says so in as many words.
+		onError = value.Array(onError, object.Get("onError"))
+	}
 	var retry value.Value
 	if n.RetryOnFail {
 		retry = value.Array(value.Int(n.MaxTries), value.Int(n.WaitBetweenTriesMs))
 	}
-	return value.Array(value.Bool(n.Disabled), value.Bool(n.ExecuteOnce), value.Bool(n.AlwaysOutputData), value.String(string(n.OnError)), retry)
+	return value.Array(value.Bool(n.Disabled), value.Bool(n.ExecuteOnce), value.Bool(n.AlwaysOutputData), onError, retry)
 }
 
 // orderedLinks lists the links that leave n in an order that changes only if

@@ -1,40 +1,36 @@
 package workflow
 
 import (
-	"regexp"
-	"strconv"
-	"sync"
-
 	"retryproof/internal/value"
+	"retryproof/internal/workflow/secret"
 )
 
-var token = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(Bearer )?sk_live_\w{20,}`) })
-
-// FindSecrets returns the JSON paths of the suspected secrets in v.
-func FindSecrets(v value.Value) []string { return findSecrets(nil, v, "$") }
-
-func findSecrets(paths []string, v value.Value, path string) []string {
-	if token().MatchString(v.Str()) {
-		paths = append(paths, path)
-	}
-	for i, elem := range v.Elems() {
-		paths = findSecrets(paths, elem, path+"["+strconv.Itoa(i)+"]")
-	}
-	for key, member := range v.Members() {
-		paths = findSecrets(paths, member, path+pathStep(key))
-	}
-	return paths
+// FindSecrets returns the JSON paths of the suspected secrets in v, in
+// document order. No path shows a secret, even one that sits in a key.
+func FindSecrets(v value.Value) []string {
+	var s secret.Scanner
+	s.Scan(v, "$")
+	return s.Paths()
 }
 
-func pathStep(key string) string { return "." + key }
-
-func screen(drafts []draft, _ bool) error {
-	var paths []string
+// screen refuses or redacts the secrets of a file. One scanner sees all its
+// workflows, so that a caller and a callee still agree on a shared secret.
+func screen(drafts []draft, redact bool) error {
+	var s secret.Scanner
 	for _, d := range drafts {
-		paths = findSecrets(paths, d.kept, d.path)
+		s.Scan(d.kept, d.path)
 	}
-	if len(paths) > 0 {
-		return &SecretError{paths}
+	if s.Found() && redact {
+		var again secret.Scanner
+		for i := range drafts {
+			d := &drafts[i]
+			d.kept, d.stripped.SecretsRedacted = s.Redact(d.kept)
+			again.Scan(d.kept, d.path)
+		}
+		s = again
+	}
+	if s.Found() {
+		return &SecretError{s.Paths()}
 	}
 	return nil
 }

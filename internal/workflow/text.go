@@ -9,29 +9,26 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"retryproof/internal/limit"
 	"retryproof/internal/value"
 )
 
 // DecodeText returns a text file's content as UTF-8 without a byte order mark.
-// It reads UTF-8 and UTF-16. Any other encoding is a *SyntaxError, since a
-// guess could change a name, and too large a file is a *LimitError.
+// It reads UTF-8, and UTF-16 with a mark. Anything else is a *SyntaxError, since
+// a guess could change a name, and too large a file is a *LimitError.
 func DecodeText(data []byte) ([]byte, error) {
 	if len(data) > limit.FileBytes {
 		return nil, &LimitError{UnitBytes, limit.FileBytes}
 	}
-	head := string(data[:min(4, len(data))])
-	if head == "\xff\xfe\x00\x00" || head == "\x00\x00\xfe\xff" {
-		return nil, &SyntaxError{1, 1, "the file is in UTF-32; save it as UTF-8"}
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, &SyntaxError{1, 1, "the file is not valid UTF-16; save it as UTF-8"}
 	}
-	if order, ok := utf16Order(head); ok {
-		var err error
-		if data, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err != nil {
-			return nil, &SyntaxError{1, 1, "the file is not valid UTF-16; save it as UTF-8"}
-		}
+	if offset := bytes.IndexByte(data, 0); offset >= 0 {
+		return nil, syntaxError(data, offset, "a NUL byte: the file is binary, UTF-32, or UTF-16 without a byte order mark; save it as UTF-8")
 	}
-	data = bytes.TrimLeft(data, "\ufeff")
 	if utf8.Valid(data) {
 		return data, nil
 	}
@@ -42,18 +39,6 @@ func DecodeText(data []byte) ([]byte, error) {
 			return nil, syntaxError(data, offset, "the file's encoding is not UTF-8 (perhaps it is Windows-1252); save it as UTF-8")
 		}
 		offset += size
-	}
-}
-
-// utf16Order tells UTF-16 by its mark, or by the zero half of a first ASCII character.
-func utf16Order(head string) (unicode.Endianness, bool) {
-	switch {
-	case len(head) < 2:
-		return unicode.BigEndian, false
-	case head[:2] == "\xff\xfe" || (head[0] != 0 && head[1] == 0):
-		return unicode.LittleEndian, true
-	default:
-		return unicode.BigEndian, head[:2] == "\xfe\xff" || (head[0] == 0 && head[1] != 0)
 	}
 }
 

@@ -1,0 +1,119 @@
+package differential
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+
+	"retryproof/internal/node"
+	"retryproof/internal/value"
+)
+
+// Workflow is a workflow as the lab loaded it.
+type Workflow struct {
+	// Refused is set if n8n would not publish it.
+	Refused *Refusal
+
+	id       string
+	export   value.Value
+	webhooks []webhook
+}
+
+// Refusal is n8n's answer to publishing a workflow that it finds faulty.
+type Refusal struct {
+	Status int `json:"status"`
+	// Reason is n8n's own prose, which recordings leave out.
+	Reason string `json:"-"`
+}
+
+type webhook struct {
+	node, method string
+	// route follows /webhook/. A segment that starts with a colon is a parameter.
+	route string
+}
+
+// prepare fits an export to the lab: its own id and webhook paths, the lab's
+// credentials, no authentication, and every request sent to the mock provider.
+func prepare(export value.Value, index int) *Workflow {
+	w := &Workflow{id: fmt.Sprintf("differential%04d", index)}
+	var nodes []value.Value
+	for i, n := range export.Get("nodes").Elems() {
+		uuid := fmt.Sprintf("00000000-0000-4000-8000-%06d%06d", index, i)
+		n = n.Without("credentials").With("id", value.String(uuid))
+		parameters := n.Get("parameters").Or(value.EmptyObject)
+		switch kind := strings.TrimPrefix(n.Get("type").Str(), node.Base); kind {
+		case "postgres", "redis":
+			n = n.WithIn([]string{"credentials", kind}, value.Object(value.M("id", value.String(kind)), value.M("name", value.String(kind))))
+		case "httpRequest":
+			parameters = parameters.Without("authentication", "genericAuthType", "nodeCredentialType", "provideSslCertificates").
+				With("url", value.String(toProvider(parameters.Get("url").Str()))).
+				With("options", parameters.Get("options").Or(value.EmptyObject).Without("proxy"))
+		case "webhook":
+			n = n.With("webhookId", value.String(uuid))
+			parameters = w.addWebhook(n, parameters.Without("authentication"), uuid)
+		}
+		nodes = append(nodes, n.With("parameters", parameters))
+	}
+	w.export = value.Object(
+		value.M("id", value.String(w.id)), value.M("name", export.Get("name").Or(value.String(w.id))),
+		value.M("nodes", value.Array(nodes...)), value.M("connections", export.Get("connections").Or(value.EmptyObject)),
+		value.M("settings", behaviour(export.Get("settings"))), value.M("active", value.False))
+	return w
+}
+
+// behaviour keeps the settings that change a run. The others may stop n8n from saving executions.
+func behaviour(settings value.Value) value.Value {
+	return value.Object(value.M("executionOrder", settings.Get("executionOrder")), value.M("timezone", settings.Get("timezone")))
+}
+
+// toProvider puts the mock's address before a URL. One that cannot be valid is
+// left for n8n to refuse.
+func toProvider(address string) string {
+	text, expression := strings.CutPrefix(address, "=")
+	text = strings.TrimSpace(text)
+	switch {
+	case expression && (strings.HasPrefix(text, "http") || strings.HasPrefix(text, "{{")):
+		return "=http://" + providerAddress + "/" + text
+	case strings.HasPrefix(text, "http"):
+		return "http://" + providerAddress + "/" + text
+	}
+	return address
+}
+
+func (w *Workflow) addWebhook(n, parameters value.Value, uuid string) value.Value {
+	hook := webhook{node: n.Get("name").Str(), method: parameters.Get("httpMethod").StrOr(parameters.Get("httpMethod").At(0).StrOr("GET")), route: uuid}
+	// n8n itself puts the webhook's id before a path that has parameters.
+	if path := strings.Trim(parameters.Get("path").Str(), "/"); strings.Contains("/"+path, "/:") {
+		hook.route += "/" + path
+	} else {
+		parameters = parameters.With("path", value.String(uuid))
+	}
+	if !n.Get("disabled").Truthy() {
+		w.webhooks = append(w.webhooks, hook)
+	}
+	return parameters
+}
+
+// target returns the method and URL of a delivery.
+func (w *Workflow) target(d Delivery) (method, address string, err error) {
+	for _, hook := range w.webhooks {
+		if d.Trigger != "" && d.Trigger != hook.node {
+			continue
+		}
+		segments := strings.Split(hook.route, "/")
+		for i, segment := range segments {
+			if name, isParameter := strings.CutPrefix(segment, ":"); isParameter {
+				segments[i] = url.PathEscape(d.Params.Get(name).Or(value.String(name)).ToString())
+			}
+		}
+		query := url.Values{}
+		for name, v := range d.Query.Members() {
+			query.Set(name, v.ToString())
+		}
+		if d.Method != "" {
+			hook.method = d.Method
+		}
+		return hook.method, strings.TrimSuffix(n8nURL+"/webhook/"+strings.Join(segments, "/")+"?"+query.Encode(), "?"), nil
+	}
+	return "", "", fmt.Errorf("the workflow has no Webhook node to deliver to (trigger %q)", d.Trigger)
+}

@@ -1,0 +1,150 @@
+// Package endpoint says what an HTTP request does, from its method, host and
+// path: whether it reads or writes, how much that matters, what it answers and
+// whether it takes an idempotency key. The classes are model-labelled.
+package endpoint
+
+import (
+	_ "embed"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/tidwall/match"
+
+	"retryproof/internal/node"
+	"retryproof/internal/value"
+)
+
+// Hole stands for a part of an Address that is not known before the run.
+const Hole = "\x00"
+
+// Address is where a request goes.
+type Address struct{ Method, Host, Path string }
+
+// Endpoint is what a request does.
+type Endpoint struct {
+	Access     node.Access
+	Harm       node.Harm
+	Generative bool
+	DurationMs int64
+	// Sample is an answer of the vendor's shape, or undefined.
+	Sample value.Value
+}
+
+// usualMs is the duration of a request of which nothing is known.
+const usualMs = 200
+
+type rule struct {
+	hosts, paths []string
+	method       string
+	endpoint     Endpoint
+}
+
+var (
+	//go:embed endpoints.txt
+	endpointTable string
+	//go:embed answers.json
+	answerTable string
+)
+
+var rules = sync.OnceValue(func() []rule {
+	answers := value.MustParse(answerTable)
+	var all []rule
+	for line := range strings.Lines(endpointTable) {
+		cells := strings.Fields(line)
+		if len(cells) == 0 || cells[0][0] == '#' {
+			continue
+		}
+		e := ofClass(cells[3])
+		e.DurationMs, _ = strconv.ParseInt(cells[4], 10, 64)
+		e.Sample = answers.Get(cells[5])
+		all = append(all, rule{strings.Split(cells[0], "|"), strings.Split(cells[2], "|"), cells[1], e})
+	}
+	return all
+})
+
+func ofClass(class string) Endpoint {
+	switch class {
+	case "read", "model":
+		return Endpoint{Access: node.Read, Generative: class == "model"}
+	case "set":
+		return Endpoint{Access: node.IdempotentWrite, Harm: node.Record}
+	case "job":
+		return Endpoint{Access: node.Write, Harm: node.PaidJob}
+	}
+	return Endpoint{Access: node.Write, Harm: node.Harm(class)}
+}
+
+func matches(text string, patterns []string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return match.Match(text, pattern) })
+}
+
+// Classify says what a request does. document is the "query" field of its body,
+// which tells a GraphQL query from a mutation. The node's name hints at the harm
+// of a write to an unknown host. An unlisted POST is never taken for a read.
+func Classify(to Address, document, nodeName string) Endpoint {
+	path := strings.TrimRight(strings.ToLower(to.Path), "/ ")
+	if to.Method == "POST" && isGraphQLQuery(to.Host, path, document) {
+		return Endpoint{Access: node.Read, DurationMs: usualMs}
+	}
+	for _, r := range rules() {
+		if (r.method == to.Method || r.method == "*") && matches(to.Host, r.hosts) && matches(path, r.paths) {
+			return r.endpoint
+		}
+	}
+	switch to.Method {
+	case "GET", "HEAD", "OPTIONS":
+		return Endpoint{Access: node.Read, DurationMs: usualMs}
+	case "PUT", "PATCH", "DELETE":
+		return Endpoint{Access: node.IdempotentWrite, Harm: harmByWords(to.Path, nodeName, to.Host), DurationMs: usualMs}
+	}
+	return Endpoint{Access: node.Write, Harm: harmByWords(to.Path, nodeName, to.Host), DurationMs: usualMs}
+}
+
+func isGraphQLQuery(host, path, document string) bool {
+	document = strings.TrimSpace(document)
+	if !strings.Contains(document, "{") || strings.Contains(document, "mutation") {
+		return false
+	}
+	if strings.HasPrefix(document, "query") {
+		return true
+	}
+	return document[0] == '{' && (strings.Contains(host+path, "graphql") || host == "api.monday.com")
+}
+
+// harmByWords takes the first of texts that holds a telling word.
+func harmByWords(texts ...string) node.Harm {
+	for _, text := range texts {
+		words := splitWords(text)
+		has := func(stems ...string) bool {
+			return slices.ContainsFunc(words, func(word string) bool {
+				return slices.Contains(stems, word) || slices.Contains(stems, strings.TrimSuffix(word, "s"))
+			})
+		}
+		switch {
+		case has("mail", "email", "sms", "message", "notify", "notification", "alert", "reply", "whatsapp", "slack", "telegram", "discord", "tweet"):
+			return node.Message
+		case has("refund", "charge", "payment", "pay", "payout", "transfer", "invoice", "billing", "purchase", "withdrawal", "deposit"):
+			return node.Money
+		case has("render", "generate", "generation", "transcode", "synthesize"):
+			return node.PaidJob
+		}
+	}
+	return node.Record
+}
+
+// splitWords parts text at whatever is no letter, and within camelCase.
+func splitWords(text string) []string {
+	var spaced strings.Builder
+	previous := ' '
+	for _, r := range text {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		previous = r
+	}
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
+}

@@ -1,0 +1,101 @@
+// Command record plays cases on real n8n. docs/differential.md describes it.
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"retryproof/internal/differential"
+	"retryproof/internal/differential/compare"
+)
+
+func main() {
+	simulator := flag.String("compare", "", "compare with the traces of this retryproof `binary`, and write nothing")
+	timed := flag.Bool("time", false, "time n8n on the first delivery of the first case, and write nothing")
+	flag.Parse()
+	if err := run(*simulator, *timed, flag.Args()); err != nil {
+		fmt.Fprintln(os.Stderr, "record:", err)
+		os.Exit(1)
+	}
+}
+
+func run(simulator string, timed bool, dirs []string) error {
+	if len(dirs) == 0 {
+		return errors.New("usage: record [-compare BINARY | -time] FOLDERS")
+	}
+	if err := differential.Isolate(); err != nil {
+		return err
+	}
+	cases, err := differential.ReadCases(dirs...)
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if timed {
+		return timeN8N(ctx, cases[0])
+	}
+	return differential.PlayCases(ctx, cases, func(c differential.Case, observed *differential.Observed) error {
+		fmt.Println(c.Dir, "effects:", observed.Effects)
+		if observed.PublishRefused != nil {
+			fmt.Println("  not published:", observed.PublishRefused.Reason)
+		}
+		var recording bytes.Buffer
+		encoder := json.NewEncoder(&recording)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		if err := encoder.Encode(observed); err != nil {
+			return err
+		}
+		if simulator != "" {
+			return compareWith(ctx, simulator, c.Dir, recording.Bytes())
+		}
+		return os.WriteFile(filepath.Join(c.Dir, "observed.json"), recording.Bytes(), 0o644)
+	})
+}
+
+func compareWith(ctx context.Context, simulator, dir string, recording []byte) error {
+	scenarioFile := filepath.Join(dir, "case.json")
+	scenario, err := os.ReadFile(scenarioFile)
+	if err != nil {
+		return err
+	}
+	command := exec.CommandContext(ctx, simulator, "run", filepath.Join(dir, "workflow.json"), "--scenario", scenarioFile, "--format", "json")
+	command.Stderr = os.Stderr
+	// A scenario that breaks an invariant has a trace all the same.
+	simulated, runErr := command.Output()
+	differences, err := compare.Traces(scenario, recording, simulated)
+	if err != nil {
+		return errors.Join(runErr, err)
+	}
+	var problems []error
+	for _, difference := range differences {
+		problems = append(problems, errors.New(difference.String()))
+	}
+	return errors.Join(problems...)
+}
+
+func timeN8N(ctx context.Context, c differential.Case) error {
+	if len(c.Scenario.Deliveries) == 0 {
+		return errors.New("the case has no delivery to time")
+	}
+	lab, workflows, err := differential.Start(ctx, c.Workflow)
+	if err != nil {
+		return err
+	}
+	usual, usualErr := lab.Time(ctx, workflows[0], c.Scenario.Deliveries[0])
+	legacy, legacyErr := lab.Time(ctx, workflows[0], c.Scenario.Deliveries[0], "N8N_EXPRESSION_ENGINE=legacy")
+	if err := errors.Join(usualErr, legacyErr, lab.Close()); err != nil {
+		return err
+	}
+	return json.NewEncoder(os.Stdout).Encode(map[string]any{"n8nVersion": lab.Version, "default": usual, "legacyExpressions": legacy})
+}

@@ -3,6 +3,8 @@
 package node
 
 import (
+	"strings"
+
 	"retryproof/internal/halt"
 	"retryproof/internal/item"
 	"retryproof/internal/value"
@@ -129,6 +131,15 @@ type Trigger struct {
 	// Key is the path of the sender's own event id in the item, such as
 	// "$.update_id", or "" if there is none.
 	Key string
+	// Alternatives holds samples of the other kinds of event that the node is
+	// set to take, such as a Webhook's other methods.
+	Alternatives []value.Value
+	// Refusal is set if n8n finds the trigger misconfigured. It gives every
+	// delivery this answer, and stores a failed execution in which no node ran.
+	Refusal *Response
+	// Screen, if set, sees each delivery as its input. If it returns an answer,
+	// the sender gets that and no execution starts. Its errors are halts.
+	Screen func(c Context) (*Response, error)
 }
 
 // Builder makes the model of one node. It returns a halt for what it does not
@@ -138,6 +149,8 @@ type Builder func(w *workflow.Workflow, n *workflow.Node) (Model, error)
 var (
 	builders = map[string]Builder{}
 	fallback Builder
+	// triggerFallback builds the triggers that have no builder of their own.
+	triggerFallback Builder
 )
 
 // Register sets the builder for a node type. Models call it from init.
@@ -150,6 +163,10 @@ func Register(nodeType string, build Builder) {
 
 // RegisterFallback sets the builder for every type without its own: the catalog's.
 func RegisterFallback(build Builder) { fallback = build }
+
+// RegisterTriggerFallback sets the builder for the types that end in "Trigger"
+// and have none of their own.
+func RegisterTriggerFallback(build Builder) { triggerFallback = build }
 
 // Registered returns the types that have a builder of their own, in no order.
 func Registered() []string {
@@ -164,6 +181,9 @@ func Registered() []string {
 func Build(w *workflow.Workflow, n *workflow.Node) (Model, error) {
 	if build, ok := builders[n.Type]; ok {
 		return build(w, n)
+	}
+	if triggerFallback != nil && strings.HasSuffix(strings.ToLower(n.Type), "trigger") {
+		return triggerFallback(w, n)
 	}
 	return BuildFallback(w, n)
 }

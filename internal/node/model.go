@@ -134,12 +134,6 @@ type Trigger struct {
 	// Alternatives holds samples of the other kinds of event that the node is
 	// set to take, such as a Webhook's other methods.
 	Alternatives []value.Value
-	// Refusal is set if n8n finds the trigger misconfigured. It gives every
-	// delivery this answer, and stores a failed execution in which no node ran.
-	Refusal *Response
-	// Screen, if set, sees each delivery as its input. If it returns an answer,
-	// the sender gets that and no execution starts. Its errors are halts.
-	Screen func(c Context) (*Response, error)
 }
 
 // Builder makes the model of one node. It returns a halt for what it does not

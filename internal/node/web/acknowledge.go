@@ -16,6 +16,9 @@ const streaming node.ResponseMode = "streaming"
 func Acknowledge(mode node.ResponseMode) func(node.Context, node.Output) (node.Response, error) {
 	return func(c node.Context, last node.Output) (node.Response, error) {
 		p := parameters{c: c}
+		if unwanted, err := screenedOut(c); unwanted || err != nil {
+			return answer(responseCode(&p), message("Webhook call received")), err
+		}
 		switch mode {
 		case node.OnReceived:
 			return answer(responseCode(&p), receipt(&p)), p.err

@@ -3,13 +3,13 @@ package web
 import (
 	"cmp"
 	"encoding/base64"
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"retryproof/internal/node/call"
 	"retryproof/internal/value"
 	"retryproof/internal/workflow"
 )
@@ -18,23 +18,19 @@ import (
 const mimeTypes = " png:image/png jpg:image/jpeg jpeg:image/jpeg gif:image/gif webp:image/webp pdf:application/pdf mp3:audio/mpeg" +
 	" wav:audio/wav ogg:audio/ogg mp4:video/mp4 csv:text/csv txt:text/plain json:application/json xml:application/xml html:text/html zip:application/zip "
 
-// StandInFile returns a file in n8n's shape, whose content follows from source.
-func StandInFile(name string, source value.Value) value.Value {
+// standInFile returns a file in n8n's shape, whose content follows from source.
+func standInFile(name string, source value.Value) value.Value {
 	extension := strings.ToLower(strings.TrimPrefix(path.Ext(name), "."))
 	_, mimeType, _ := strings.Cut(mimeTypes, " "+extension+":")
 	mimeType, _, _ = strings.Cut(mimeType, " ")
-	content := fmt.Sprintf("stand-in file %016x", source.Hash())
-	return value.Object(
-		value.M("data", encodeBase64(content)), value.M("mimeType", value.String(cmp.Or(mimeType, "application/octet-stream"))),
-		value.M("fileName", value.String(name)), value.M("fileExtension", value.String(cmp.Or(extension, "bin"))),
-		value.M("fileSize", value.String(fmt.Sprintf("%d B", len(content)))))
+	return call.File(name, cmp.Or(mimeType, "application/octet-stream"), source)
 }
 
 // StandInFiles returns an item's binary data with a file in each field, or
 // undefined if there are no fields.
 func StandInFiles(fields []string, source value.Value) (files value.Value) {
 	for _, name := range fields {
-		files = files.With(name, StandInFile("stand-in.pdf", source))
+		files = files.With(name, standInFile("stand-in.pdf", source))
 	}
 	return files
 }
@@ -98,7 +94,7 @@ func filesRead(n *workflow.Node) []string {
 
 func makesFiles(n *workflow.Node) bool {
 	operation := n.Parameters.Get("operation").Str()
-	return (n.ShortType() == "convertToFile" && operation != "toBinary") || strings.HasPrefix(operation, "to") || operation == "download"
+	return n.ShortType() == "convertToFile" || strings.HasPrefix(operation, "to") || operation == "download"
 }
 
 // readsUsualFile reports whether a node reads the field "data", which exports leave out as the default.

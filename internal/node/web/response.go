@@ -94,7 +94,7 @@ func fileItem(in item.Item, index int, request node.Request, page node.Answer, o
 	if options.fullResponse {
 		out.JSON = envelope(page, options)
 	}
-	out.Binary = in.Binary.With(options.property, StandInFile(path.Base(request.Path), page.Body))
+	out.Binary = in.Binary.With(options.property, standInFile(path.Base(request.Path), page.Body))
 	return out
 }
 

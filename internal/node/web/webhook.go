@@ -1,7 +1,6 @@
 package web
 
 import (
-	"net/http"
 	"slices"
 	"strings"
 
@@ -25,6 +24,8 @@ type webhook struct {
 	// usual is the output of an event that names no method.
 	usual int
 	files []string
+	// refusal is why n8n fails every delivery, if it does.
+	refusal error
 }
 
 func buildWebhook(_ *workflow.Workflow, n *workflow.Node) (node.Model, error) {
@@ -35,9 +36,6 @@ func buildWebhook(_ *workflow.Workflow, n *workflow.Node) (node.Model, error) {
 	mode := n.Parameters.Get("responseMode").StrOr(string(node.OnReceived))
 	trigger := &node.Trigger{Sender: "unknown", Mode: node.ResponseMode(mode), Acknowledge: Acknowledge(node.ResponseMode(mode))}
 	h.describeEvents(trigger)
-	if strings.HasPrefix(n.Parameters.Get("options", "onlyRunIf").Str(), "=") {
-		trigger.Screen = screen
-	}
 	model := node.Model{Kind: node.KindTrigger, Trigger: trigger, Outputs: len(h.methods), Run: h.run}
 	switch trigger.Mode {
 	case node.OnReceived, node.LastNode, node.ResponseNode:
@@ -47,7 +45,7 @@ func buildWebhook(_ *workflow.Workflow, n *workflow.Node) (node.Model, error) {
 		return model, halt.Unsupported("the response mode %q is not modelled", mode)
 	}
 	if n.Version >= 2 && mode != string(streaming) {
-		trigger.Refusal = CheckResponders(n, trigger.Mode)
+		h.refusal = CheckResponders(n, trigger.Mode)
 	}
 	return model, nil
 }
@@ -100,7 +98,13 @@ func (h *webhook) describeEvents(trigger *node.Trigger) {
 func (h *webhook) rawBody() bool { return h.node.Parameters.Get("options", "rawBody").Truthy() }
 
 func (h *webhook) run(c node.Context) (node.Output, error) {
+	if h.refusal != nil {
+		return nil, h.refusal
+	}
 	out := make(node.Output, max(1, len(h.methods)))
+	if unwanted, err := screenedOut(c); unwanted || err != nil {
+		return out, err
+	}
 	for _, event := range c.Input(0) {
 		output := slices.Index(h.methods, event.JSON.Get(MethodField).Str())
 		if output < 0 {
@@ -130,22 +134,21 @@ func (h *webhook) withFiles(event item.Item) item.Item {
 	return event
 }
 
-// screen applies Only Run If, which lets a delivery through if it fails.
-func screen(c node.Context) (*node.Response, error) {
+// screenedOut applies Only Run If, which lets a delivery through if it fails.
+func screenedOut(c node.Context) (bool, error) {
+	if !strings.HasPrefix(c.Node().Parameters.Get("options", "onlyRunIf").Str(), "=") {
+		return false, nil
+	}
 	wanted, err := c.Param(0, "options", "onlyRunIf")
 	if halt.As(err) != nil {
-		return nil, err
+		return false, err
 	}
-	if err != nil || wanted.Truthy() {
-		return nil, nil
-	}
-	p := parameters{c: c}
-	return &node.Response{Status: responseCode(&p), Body: message("Webhook call received")}, p.err
+	return err == nil && !wanted.Truthy(), nil
 }
 
 // CheckResponders returns n8n's refusal of every delivery if the Respond to
 // Webhook nodes after a trigger do not fit its response mode.
-func CheckResponders(trigger *workflow.Node, mode node.ResponseMode) *node.Response {
+func CheckResponders(trigger *workflow.Node, mode node.ResponseMode) error {
 	after := trigger.Downstream()
 	// A Wait that resumes on a request may have a Respond node of its own.
 	answersWait := func(n *workflow.Node) bool {
@@ -155,16 +158,11 @@ func CheckResponders(trigger *workflow.Node, mode node.ResponseMode) *node.Respo
 	}
 	switch {
 	case mode == node.ResponseNode && !slices.ContainsFunc(after, IsResponder):
-		return Refusal("the trigger is set to answer by a Respond to Webhook node, but none follows it")
+		return node.Failf("The trigger is set to answer by a Respond to Webhook node, but none follows it")
 	case mode != node.ResponseNode && slices.ContainsFunc(after, func(n *workflow.Node) bool {
 		return IsResponder(n) && !slices.ContainsFunc(n.Upstream(), answersWait)
 	}):
-		return Refusal("a Respond to Webhook node follows the trigger, which is not set to answer by it")
+		return node.Failf("A Respond to Webhook node follows the trigger, which is not set to answer by it")
 	}
 	return nil
-}
-
-// Refusal returns n8n's answer to a delivery that it cannot start, with the cause as its message.
-func Refusal(cause string) *node.Response {
-	return &node.Response{Status: http.StatusInternalServerError, Body: value.Object(value.M("code", value.Int(0)), value.M("message", value.String(cause)))}
 }

@@ -42,14 +42,6 @@ type app struct {
 	sample     value.Value
 }
 
-func appModel(n *workflow.Node, op catalog.Operation) node.Model {
-	a := newApp(n, op)
-	if op.Name == "sendAndWait" {
-		return a.approvalModel(n)
-	}
-	return a.model()
-}
-
 func newApp(n *workflow.Node, op catalog.Operation) *app {
 	a := &app{op: op, host: n.ShortType(), path: requestPath(op.Resource, op.Name), sample: op.Sample()}
 	if op.Access == node.IdempotentWrite {
@@ -91,7 +83,7 @@ func (a *app) runItem(c node.Context, index int, in item.Item) ([]item.Item, err
 			items[i].JSON, items[i].Binary = value.Assign(in.JSON, items[i].JSON), in.Binary
 		}
 		if a.op.File {
-			items[i].Binary = items[i].Binary.With(fileProperty(a.op, parameters), standInFor(a.host, items[i].JSON, parameters))
+			items[i].Binary = items[i].Binary.With(fileProperty(a.op, parameters), a.file(items[i].JSON, parameters))
 		}
 	}
 	return items, nil

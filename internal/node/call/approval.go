@@ -6,7 +6,6 @@ import (
 	"retryproof/internal/node"
 	"retryproof/internal/node/catalog"
 	"retryproof/internal/value"
-	"retryproof/internal/workflow"
 )
 
 // replyMs is how long a person takes to answer a message.
@@ -14,8 +13,7 @@ const replyMs = 10 * 60 * 1000
 
 // approvalModel models Send and Wait: one message, for the first item only, and
 // then the person's reply as the node's output.
-func (a *app) approvalModel(n *workflow.Node) node.Model {
-	replies := possibleReplies(n.Parameters)
+func (a *app) approvalModel(replies []value.Value) node.Model {
 	a.sample = replies[0]
 	return node.Model{Kind: node.KindCall, Access: node.Write, Harm: node.Message, Run: func(c node.Context) (node.Output, error) {
 		parameters, err := c.Param(0)

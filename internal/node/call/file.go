@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"retryproof/internal/node"
 	"retryproof/internal/node/catalog"
 	"retryproof/internal/value"
 )
@@ -29,18 +30,27 @@ func File(name, mimeType string, origin value.Value) value.Value {
 	)
 }
 
-// standInFor names a download after its item, so that a fixture can choose the file's type.
-func standInFor(host string, json, parameters value.Value) value.Value {
+// file names a download after its item, so that a fixture can choose the file's type.
+func (a *app) file(json, parameters value.Value) value.Value {
 	name, mimeType := "sample.pdf", "application/pdf"
-	if host == "editImage" || host == "quickChart" {
+	switch {
+	case a.op.Resource == "image", a.host == "editImage", a.host == "quickChart":
 		name, mimeType = "sample.png", "image/png"
+	case a.op.Resource == "audio":
+		name, mimeType = "sample.mp3", "audio/mpeg"
+	case a.op.Resource == "video":
+		name, mimeType = "sample.mp4", "video/mp4"
 	}
 	name = cmp.Or(parameters.Get("options", "fileName").Str(), json.Get("fileName").Str(), name)
-	return File(name, json.Get("mimeType").StrOr(mimeType), parameters)
+	return File(name, json.Get("mimeType").StrOr(mimeType), value.Array(json, parameters))
 }
 
 // fileProperty returns the binary property that a node puts its file in.
 func fileProperty(op catalog.Operation, parameters value.Value) string {
+	if op.Harm == node.PaidJob && op.FileProperty != "" {
+		// Its other binary parameters name the files that it takes in.
+		return parameters.Get("options", "binaryPropertyOutput").StrOr(op.FileProperty)
+	}
 	for _, name := range []string{"binaryPropertyOutput", "binaryPropertyName", "binaryProperty", "dataPropertyName", "output"} {
 		if property := cmp.Or(parameters.Get("options", name).Str(), parameters.Get(name).Str()); property != "" {
 			return property

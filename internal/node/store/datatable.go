@@ -3,13 +3,15 @@ package store
 import (
 	"cmp"
 	"errors"
-	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"retryproof/internal/halt"
 	"retryproof/internal/item"
 	"retryproof/internal/node"
+	"retryproof/internal/node/cast"
+	"retryproof/internal/node/date"
 	"retryproof/internal/table"
 	"retryproof/internal/value"
 	"retryproof/internal/workflow"
@@ -165,29 +167,16 @@ func (d dataTable) typed(schema *table.Schema, cells value.Value) (value.Value, 
 
 // converted returns a cell in a column's type, or undefined if it has no such form.
 func converted(v value.Value, columnType string) value.Value {
-	switch columnType {
-	case "string":
-		if v.IsBool() {
-			v = value.Number(v.ToNumber())
-		}
-		return value.String(v.ToString())
-	case "number":
-		if n := v.ToNumber(); !math.IsNaN(n) {
-			return value.Number(n)
-		}
-	case "boolean":
-		if i := slices.Index([]string{"false", "true", "0", "1"}, strings.ToLower(v.ToString())); i >= 0 {
-			return value.Bool(i%2 == 1)
-		}
-	case "date", "dateTime":
-		if at, ok := parseTime(v.Str()); ok {
+	switch {
+	case columnType == "date" || columnType == "dateTime":
+		if at, ok := date.Parse(v.ToString(), time.Time{}); ok {
 			return timestamp(at)
 		}
-		// n8n reads many more forms of date; any text with a digit may be one.
-		if strings.ContainsAny(v.Str(), "0123456789") {
-			return v
-		}
-	default:
+		return value.Undefined
+	case columnType == "string" && v.IsBool():
+		return value.String(value.Number(v.ToNumber()).ToString())
+	}
+	if v, ok := cast.To(columnType, v); ok {
 		return v
 	}
 	return value.Undefined

@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"retryproof/internal/item"
 	"retryproof/internal/node"
+	"retryproof/internal/node/cast"
+	"retryproof/internal/node/date"
+	"retryproof/internal/node/field"
 	"retryproof/internal/table"
 	"retryproof/internal/value"
 	"retryproof/internal/workflow"
@@ -59,10 +60,12 @@ func batchOf(c node.Context, parameter string) (batch, error) {
 		if v := p.get(parameter); !v.Nullish() {
 			key = v.ToString()
 		}
-		_, isTime := parseTime(key)
+		at, isTime := date.Parse(key, c.Now())
 		switch number := value.String(key).ToNumber(); {
 		case parameter == "dateDedupeValue" && !isTime:
 			p.fail("The value to compare, %q, is not a date", key)
+		case parameter == "dateDedupeValue":
+			key = timestamp(at).Str()
 		case parameter == "incrementalDedupeValue" && (key == "" || math.IsNaN(number)):
 			p.fail("The value to compare, %q, is not a number", key)
 		case parameter == "incrementalDedupeValue":
@@ -185,12 +188,8 @@ func withinInput(c node.Context) (node.Output, error) {
 	fields := comparedFields(p, flat)
 	keys := make([][]value.Value, len(input))
 	for i, in := range input {
-		for _, field := range fields {
-			if flat {
-				keys[i] = append(keys[i], in.JSON.Get(field))
-			} else {
-				keys[i] = append(keys[i], getField(in.JSON, field))
-			}
+		for _, name := range fields {
+			keys[i] = append(keys[i], field.Notation(!flat).Get(in.JSON, name))
 		}
 	}
 	if checkFields(p, fields, keys); p.err != nil {
@@ -204,33 +203,29 @@ func withinInput(c node.Context) (node.Output, error) {
 	for place, i := range sorted {
 		if out[place] = input[i]; trim {
 			// n8n pairs a trimmed item with its place in the output.
-			out[place] = item.From(place, pick(input[i].JSON, fields))
+			out[place] = item.From(place, pick(p, input[i].JSON, fields))
 		}
 	}
-	return node.Output{out}, nil
+	return node.Output{out}, p.err
 }
 
 func compareField(a, b value.Value) int {
 	if value.Equal(a, b) {
 		return 0
 	}
-	if a.IsString() && b.IsString() {
-		return strings.Compare(a.Str(), b.Str())
-	}
-	if a.ToNumber() < b.ToNumber() {
+	if cast.Less(a, b) {
 		return -1
 	}
 	return 1
 }
 
-func pick(json value.Value, fields []string) value.Value {
+func pick(p *params, json value.Value, fields []string) value.Value {
 	picked := value.EmptyObject
-	for _, field := range fields {
-		if json.Has(field) {
-			picked = picked.With(field, json.Get(field))
-		} else {
-			picked = setField(picked, fieldPath(field), getField(json, field))
-		}
+	for _, name := range fields {
+		notation := field.Notation(!json.Has(name))
+		var err error
+		picked, err = notation.Set(picked, name, notation.Get(json, name))
+		p.err = cmp.Or(p.err, err)
 	}
 	return picked
 }
@@ -255,27 +250,15 @@ func comparedFields(p *params, flat bool) []string {
 		if flat {
 			all.Assign(in.JSON)
 		} else {
-			addLeaves(&all, "", in.JSON)
+			all.Assign(field.Flatten(in.JSON))
 		}
 	}
 	return all.Value().Without(named...).Keys()
 }
 
-func addLeaves(leaves *value.Builder, prefix string, v value.Value) {
-	for key, member := range v.Members() {
-		addLeaves(leaves, prefix+"."+key, member)
-	}
-	for i, elem := range v.Elems() {
-		addLeaves(leaves, prefix+"."+strconv.Itoa(i), elem)
-	}
-	if !v.IsObject() && !v.IsArray() && prefix != "" {
-		leaves.Set(prefix[1:], v)
-	}
-}
-
 // checkFields fails unless every item has every field, with one JavaScript type.
 func checkFields(p *params, fields []string, keys [][]value.Value) {
-	for f, field := range fields {
+	for f, name := range fields {
 		var seen value.Kind
 		for _, key := range keys {
 			kind := key[f].Kind()
@@ -286,9 +269,9 @@ func checkFields(p *params, fields []string, keys [][]value.Value) {
 				kind = value.KindObject
 			}
 			if kind == value.KindUndefined {
-				p.fail("Some items lack the field %q", field)
+				p.fail("Some items lack the field %q", name)
 			} else if seen != value.KindUndefined && seen != kind {
-				p.fail("The field %q differs in type between items", field)
+				p.fail("The field %q differs in type between items", name)
 			}
 			seen = kind
 		}

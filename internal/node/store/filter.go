@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"retryproof/internal/node/date"
 	"retryproof/internal/value"
 )
 
@@ -171,13 +172,10 @@ func beyond(v value.Value, direction int) value.Value {
 	return value.String(text(v) + "x")
 }
 
+// parseTime reads a cell that starts with an ISO date.
 func parseTime(s string) (time.Time, bool) {
 	if len(s) >= len(time.DateOnly) && s[4] == '-' {
-		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
-			if at, err := time.Parse(layout, s); err == nil {
-				return at, true
-			}
-		}
+		return date.Parse(s, time.Time{})
 	}
 	return time.Time{}, false
 }

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"retryproof/internal/node"
+	"retryproof/internal/node/cast"
+	"retryproof/internal/node/field"
 	"retryproof/internal/value"
 )
 
@@ -89,25 +91,17 @@ func located(v value.Value) value.Value {
 
 // text is a value as a store holds it in a text cell.
 func text(v value.Value) string {
-	switch {
-	case v.Nullish():
+	if v.Nullish() {
 		return ""
-	case v.IsObject(), v.IsArray():
-		return v.JSON()
 	}
-	return v.ToString()
+	return cast.Text(v)
 }
 
 // texts returns the elements of an array, or the parts of a list with commas.
 func texts(v value.Value) []string {
-	var list []string
+	list := field.Names(v.Str())
 	for _, elem := range v.Elems() {
 		list = append(list, text(elem))
-	}
-	for part := range strings.SplitSeq(v.Str(), ",") {
-		if part = strings.TrimSpace(part); part != "" {
-			list = append(list, part)
-		}
 	}
 	return list
 }

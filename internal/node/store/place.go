@@ -38,8 +38,10 @@ type family struct {
 type directory struct {
 	family   *family
 	workflow *workflow.Workflow
-	entries  []*entry
-	byPlace  map[place]*entry
+	// nodes are all the nodes of the family.
+	nodes   []*workflow.Node
+	entries []*entry
+	byPlace map[place]*entry
 	// removesRows is set if any of the nodes deletes or clears.
 	removesRows bool
 }
@@ -155,6 +157,7 @@ func (f *family) list(w *workflow.Workflow) *directory {
 		if !strings.HasPrefix(n.ShortType(), f.shortType) {
 			continue
 		}
+		d.nodes = append(d.nodes, n)
 		if operation := n.Parameters.Get("operation").Str(); operation == "delete" || operation == "clear" {
 			d.removesRows = true
 		}

@@ -166,7 +166,7 @@ func (r records) drop(tx *table.Tx, f filter) []table.Row {
 
 // output turns the result of an operation into items, one for each row.
 func (r records) output(rows []table.Row, err error) ([]item.Item, error) {
-	return r.shaped(rows, func(cells value.Value) value.Value { return cells }), err
+	return r.shaped(rows, unchanged), err
 }
 
 func (r records) shaped(rows []table.Row, shape func(cells value.Value) value.Value) []item.Item {
@@ -178,18 +178,50 @@ func (r records) shaped(rows []table.Row, shape func(cells value.Value) value.Va
 	return items
 }
 
-// written is output for a write. Its items keep the lineage of the input item,
-// whichever rows it changed.
+// written is output for a write.
 func (r records) written(rows []table.Row, err error) ([]item.Item, error) {
-	return r.output(unseeded(rows), err)
+	return r.output(r.owned(rows), err)
 }
 
-func unseeded(rows []table.Row) []table.Row {
+// owned returns the rows that a write changed, for output. An item that already
+// descends from a stored row goes on standing for that row.
+func (r records) owned(rows []table.Row) []table.Row {
+	if input := r.c.Input(0); r.item >= len(input) || input[r.item].Lineage.Row == "" {
+		return rows
+	}
 	rows = slices.Clone(rows)
 	for i := range rows {
 		rows[i].Seed = ""
 	}
 	return rows
+}
+
+// opaque is a search whose filter cannot be evaluated. It asks the service as a
+// plain lookup, whose answer is fixed.
+func (r records) opaque(query value.Value, limit int, shape func(cells value.Value) value.Value) ([]item.Item, error) {
+	var sample []value.Value
+	for _, row := range first([]table.Row{{Cells: r.standIns, Number: 1}, {Cells: r.standIns, Number: 2}}, limit) {
+		sample = append(sample, shape(r.cells(row)))
+	}
+	answer := r.c.Call(node.Call{
+		Item: r.item, Access: node.Read, DurationMs: r.durationMs, Sample: value.Array(sample...),
+		Request: node.Request{Host: r.host, Path: "/search", Body: value.Object(value.M("table", value.String(r.table)), value.M("filter", query))},
+	})
+	if answer.Body.IsObject() {
+		answer.Body = value.Array(answer.Body)
+	}
+	var items []item.Item
+	for _, json := range answer.Body.Elems() {
+		items = append(items, item.From(r.item, value.Assign(json)))
+	}
+	return items, answer.Failure()
+}
+
+func unchanged(cells value.Value) value.Value { return cells }
+
+// rowID returns a number for a row that differs between tables.
+func rowID(name string, row table.Row) uint64 {
+	return (100+value.HashString(name)%900)*100_000 + uint64(row.Number)
 }
 
 // sortKey orders rows by one column.
@@ -223,11 +255,4 @@ func first(rows []table.Row, limit int) []table.Row {
 		return rows[:limit]
 	}
 	return rows
-}
-
-// serial returns a view that numbers rows in a column, unless they have it.
-func serial(column string) func(table.Row) value.Value {
-	return func(row table.Row) value.Value {
-		return value.Assign(one(column, value.Int(row.Number)), row.Cells)
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"retryproof/internal/halt"
 	"retryproof/internal/item"
 	"retryproof/internal/node"
+	"retryproof/internal/node/field"
 	"retryproof/internal/table"
 	"retryproof/internal/value"
 	"retryproof/internal/workflow"
@@ -189,11 +190,8 @@ func automatic(cells value.Value) value.Value {
 // property outputs a reply under the node's property name.
 func property(p *params, reply value.Value, err error) ([]item.Item, error) {
 	name := text(p.get("propertyName").Or(value.String("propertyName")))
-	path := []string{name}
-	if p.get("options", "dotNotation").Or(value.True).Truthy() {
-		path = fieldPath(name)
-	}
-	return single(p, setField(value.EmptyObject, path, reply), cmp.Or(err, p.err))
+	json, setErr := field.Notation(p.get("options", "dotNotation").Or(value.True).Truthy()).Set(value.EmptyObject, name, reply)
+	return single(p, json, cmp.Or(err, p.err, setErr))
 }
 
 func redisKeys(p *params) ([]item.Item, error) {

@@ -5,8 +5,6 @@ import (
 	"math"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Truthy converts as JavaScript's Boolean does.
@@ -65,10 +63,9 @@ func formatNumber(n float64) string {
 		return "Infinity"
 	case math.IsInf(n, -1):
 		return "-Infinity"
-	case n == 0:
-		return "0"
 	}
-	return jsontext.Float(n).String()
+	var buffer [32]byte
+	return string(appendNumber(buffer[:0], n))
 }
 
 func parseNumber(text string) float64 {

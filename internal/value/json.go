@@ -1,107 +1,15 @@
 package value
 
 import (
-	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
-	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strconv"
-	"unicode/utf16"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"retryproof/internal/limit"
 )
-
-// ErrTooDeep reports JSON nested past limit.Depth.
-var ErrTooDeep = fmt.Errorf("JSON is nested more than %d levels deep", limit.Depth)
-
-// Parse reads one JSON text as JavaScript's JSON.parse does: the last of two
-// equal keys wins. Syntax errors are *jsontext.SyntacticError.
-func Parse(data []byte) (Value, error) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	v, err := decode(decoder, 0)
-	if errors.Is(err, io.EOF) {
-		return Undefined, io.ErrUnexpectedEOF
-	}
-	if err != nil {
-		return Undefined, err
-	}
-	end := decoder.InputOffset()
-	if len(bytes.Trim(data[end:], " \t\r\n")) > 0 {
-		return Undefined, &jsontext.SyntacticError{ByteOffset: end, Err: errors.New("text follows the JSON value")}
-	}
-	return v, nil
-}
-
-// MustParse is Parse for JSON written in the program itself.
-func MustParse(text string) Value {
-	v, err := Parse([]byte(text))
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func decode(decoder *jsontext.Decoder, depth int) (Value, error) {
-	token, err := decoder.ReadToken()
-	if err != nil {
-		return Undefined, err
-	}
-	switch kind := token.Kind(); kind {
-	case '"':
-		return String(token.String()), nil
-	case '0':
-		return Number(parseNumber(token.String())), nil
-	case 't', 'f':
-		return Bool(kind == 't'), nil
-	case '[', '{':
-		if depth >= limit.Depth {
-			return Undefined, ErrTooDeep
-		}
-		if kind == '[' {
-			return decodeArray(decoder, depth+1)
-		}
-		return decodeObject(decoder, depth+1)
-	default:
-		return Null, nil
-	}
-}
-
-func decodeArray(decoder *jsontext.Decoder, depth int) (Value, error) {
-	var elems []Value
-	for decoder.PeekKind() != ']' {
-		elem, err := decode(decoder, depth)
-		if err != nil {
-			return Undefined, err
-		}
-		elems = append(elems, elem)
-	}
-	_, err := decoder.ReadToken()
-	return Array(elems...), err
-}
-
-func decodeObject(decoder *jsontext.Decoder, depth int) (Value, error) {
-	var b Builder
-	for decoder.PeekKind() != '}' {
-		token, err := decoder.ReadToken()
-		if err != nil {
-			return Undefined, err
-		}
-		key := token.String()
-		member, err := decode(decoder, depth)
-		if err != nil {
-			return Undefined, err
-		}
-		b.Set(key, member)
-	}
-	_, err := decoder.ReadToken()
-	return b.Value(), err
-}
 
 // AppendJSON appends v as JSON.stringify writes it. Undefined members are left
 // out; any other undefined value, NaN and the infinities become null.
@@ -115,7 +23,7 @@ func (v Value) appendJSON(out []byte, sorted bool) []byte {
 		return strconv.AppendBool(out, v.num != 0)
 	case KindNumber:
 		if !math.IsNaN(v.num) && !math.IsInf(v.num, 0) {
-			return append(out, formatNumber(v.num)...)
+			return appendNumber(out, v.num)
 		}
 	case KindArray:
 		out = append(out, '[')
@@ -135,14 +43,17 @@ func (v Value) appendJSON(out []byte, sorted bool) []byte {
 
 func (v Value) appendObject(out []byte, sorted bool) []byte {
 	keys := v.box.keys
-	if sorted {
-		keys = slices.SortedFunc(slices.Values(keys), compareUTF16)
+	var buffer [16]string
+	reordered := sorted && !slices.IsSortedFunc(keys, compareUTF16)
+	if reordered {
+		keys = append(buffer[:0], keys...)
+		slices.SortFunc(keys, compareUTF16)
 	}
 	out = append(out, '{')
 	start := len(out)
 	for i, key := range keys {
 		member := v.box.values[i]
-		if sorted {
+		if reordered {
 			member = v.Get(key)
 		}
 		if !member.Defined() {
@@ -156,8 +67,29 @@ func (v Value) appendObject(out []byte, sorted bool) []byte {
 	return append(out, '}')
 }
 
+// compareUTF16 orders as UTF-16 does. That differs from the order of bytes only
+// in that U+E000 to U+FFFF, which start with 0xEE or 0xEF, come last.
 func compareUTF16(a, b string) int {
-	return slices.Compare(utf16.Encode([]rune(a)), utf16.Encode([]rune(b)))
+	rank := func(b byte) int {
+		if b == 0xee || b == 0xef {
+			return int(b) << 1
+		}
+		return int(b)
+	}
+	for i := range min(len(a), len(b)) {
+		if a[i] != b[i] {
+			return cmp.Compare(rank(a[i]), rank(b[i]))
+		}
+	}
+	return cmp.Compare(len(a), len(b))
+}
+
+// appendNumber appends a finite number.
+func appendNumber(out []byte, n float64) []byte {
+	if math.Abs(n) < 1<<53 && n == math.Trunc(n) {
+		return strconv.AppendInt(out, int64(n), 10)
+	}
+	return append(out, jsontext.Float(n).String()...)
 }
 
 func appendQuoted(out []byte, text string) []byte {

@@ -2,6 +2,7 @@ package value
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -95,6 +96,13 @@ func (b *Builder) Get(key string) Value {
 // Assign sets every member of an object, as JavaScript's Object.assign does.
 func (b *Builder) Assign(object Value) {
 	b.keys, b.values = slices.Grow(b.keys, object.Len()), slices.Grow(b.values, object.Len())
+	if keys := object.Keys(); len(b.keys) == 0 && len(keys) > 0 {
+		// An object's keys are distinct, and any whole numbers among them come first.
+		b.keys, b.values = append(b.keys, keys...), append(b.values, object.box.values...)
+		b.index = maps.Clone(object.box.index)
+		_, b.numeric = ArrayIndex(keys[0])
+		return
+	}
 	for key, v := range object.Members() {
 		b.Set(key, v)
 	}
@@ -167,7 +175,7 @@ func (v Value) Without(keys ...string) Value {
 	if !slices.ContainsFunc(keys, v.Has) {
 		return v
 	}
-	var b Builder
+	b := Builder{keys: make([]string, 0, v.Len()-1), values: make([]Value, 0, v.Len()-1)}
 	for key, member := range v.Members() {
 		if !slices.Contains(keys, key) {
 			b.Set(key, member)

@@ -17,7 +17,7 @@ type assignments struct {
 // gives a name to. It needs no parser, and so reads them all alike.
 func findInText(spans []span, text string) []span {
 	var seen assignments
-	for i := 1; i < len(text)-1; i++ {
+	for i := range len(text) - 1 {
 		switch text[i] {
 		case ':', '=', '|', '?', ',':
 			if strings.HasPrefix(text[i:], "://") {
@@ -26,7 +26,7 @@ func findInText(spans []span, text string) []span {
 				spans = appendAssignment(spans, text, i, &seen)
 			}
 		case ' ':
-			if text[i-1] == 'r' || text[i-1] == 'c' || text[i-1] == 'u' {
+			if i > 0 && (text[i-1] == 'r' || text[i-1] == 'c' || text[i-1] == 'u') {
 				spans = appendAfterWord(spans, text, i)
 			}
 		case '-':

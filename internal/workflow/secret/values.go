@@ -54,6 +54,10 @@ func isRandom(text string) bool {
 		}
 	}
 	hasDigit := strings.ContainsAny(text, "0123456789")
+	if strings.Trim(text, "0123456789abcdefABCDEF-") == "" {
+		// Hexadecimal is mostly digits, so it may switch seldom.
+		return switches >= 3
+	}
 	return hasDigit && switches*6 >= min(len(text), 48) || switches*4 >= len(text)
 }
 

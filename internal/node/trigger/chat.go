@@ -72,17 +72,25 @@ func buildChatReply(w *workflow.Workflow, n *workflow.Node) (node.Model, error) 
 		waits = n.Parameters.Get("waitUserReply").Or(value.True).Truthy()
 	}
 	sample, choices := chatMessage(), []value.Value(nil)
+	if n.Version == 1.1 {
+		sample = value.Object(value.M("data", sample))
+	}
 	if n.Parameters.Get("responseType").Str() == "approval" {
 		decision := func(approved value.Value) value.Value {
 			return value.EmptyObject.WithIn([]string{"data", "approved"}, approved)
 		}
 		sample, choices = decision(value.True), []value.Value{decision(value.False)}
 	}
+	// From version 1.3 a node that does not wait outputs the chat's empty reply, not its input.
+	silence := chatMessage().With("sessionId", value.String("session")).With("chatInput", value.String(""))
 	m := node.Model{Kind: node.KindLogic, Run: func(c node.Context) (node.Output, error) {
 		if _, err := c.Param(0, "message"); err != nil {
 			return nil, err
 		}
-		if !waits {
+		switch {
+		case !waits && n.Version >= 1.3:
+			return node.Output{{item.From(0, silence)}}, nil
+		case !waits:
 			return node.PassThrough(c)
 		}
 		reply, err := awaitReply(c, sample, choices)

@@ -9,10 +9,14 @@ import (
 
 // PathAndQuery returns the path with its query string, as a provider sees it.
 func (r Request) PathAndQuery() string {
-	if r.Query.Len() == 0 {
-		return r.Path
+	path := r.Path
+	if plain, err := url.PathUnescape(path); err == nil {
+		path = (&url.URL{Path: plain, RawPath: path}).EscapedPath()
 	}
-	return r.Path + "?" + URLEncode(r.Query)
+	if r.Query.Len() == 0 {
+		return path
+	}
+	return path + "?" + URLEncode(r.Query)
 }
 
 // URLEncode writes an object of strings as a query string or form, in the object's order.

@@ -1,12 +1,15 @@
-package trigger
+package trigger_test
 
 import (
+	"os"
 	"slices"
 	"testing"
 	"time"
 
+	"retryproof/internal/engine"
 	"retryproof/internal/item"
 	"retryproof/internal/node"
+	"retryproof/internal/script"
 	"retryproof/internal/value"
 	"retryproof/internal/workflow"
 	"retryproof/internal/world"
@@ -45,7 +48,11 @@ func deliver(t *testing.T, m node.Model, events ...value.Value) item.Item {
 }
 
 func TestEveryKeyIsInItsSamples(t *testing.T) {
-	for name, app := range apps().Members() {
+	table, err := os.ReadFile("apps.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, app := range value.MustParse(string(table)).Members() {
 		key := app.Get("key").Str()
 		for _, sample := range append(app.Get("alternatives").Elems(), app.Get("sample")) {
 			if !sample.IsObject() || (key != "" && !(world.Event{Item: sample}).Lookup(key).Defined()) {
@@ -105,11 +112,31 @@ func TestFormFields(t *testing.T) {
 	 {"fieldLabel": "Plan", "fieldType": "dropdown", "fieldOptions": {"values": [{"option": "Free"}, {"option": "Paid"}]}},
 	 {"fieldLabel": "Your CV", "fieldType": "file"}, {"fieldType": "html"}]}}`
 	for version, first := range map[float64]string{2.2: "Seats", 2.4: "seats"} {
-		m := build(t, formTriggerType, version, fields)
+		m := build(t, node.Base+"formTrigger", version, fields)
 		got := deliver(t, m, m.Trigger.Alternatives[0])
 		if !slices.Equal(got.JSON.Keys(), []string{first, "Plan", "Your CV", "submittedAt", "formMode"}) ||
 			!got.JSON.Get(first).IsNumber() || got.JSON.Get("Plan").Str() != "Paid" || !got.Binary.Has("Your_CV") {
 			t.Errorf("version %v: got %+v", version, got)
 		}
+	}
+}
+
+func TestToolServerCallsItsWritingTools(t *testing.T) {
+	server := &workflow.Node{Name: "Server", Type: node.LangChain + "mcpTrigger", Version: 2, Parameters: value.EmptyObject}
+	nodes, links := []*workflow.Node{server}, []workflow.Link(nil)
+	for _, method := range []string{"GET", "POST"} {
+		tool := &workflow.Node{Name: method, Type: node.Base + "httpRequestTool", Version: 4.2, OnError: workflow.StopWorkflow,
+			Parameters: value.MustParse(`{"url": "https://shop.example/orders", "method": "` + method + `"}`)}
+		nodes, links = append(nodes, tool), append(links, workflow.Link{Type: "ai_tool", From: tool, To: server})
+	}
+	scripts := script.NewRuntime(script.Options{Off: true})
+	defer scripts.Close()
+	program := engine.Compile(workflow.New("test", workflow.Settings{}, nodes, links), engine.Options{Scripts: scripts})
+	setting, err := world.NewSetting(program, world.Setup{Events: []world.Event{{Item: value.EmptyObject}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if played := setting.Baseline(setting.Initial(), 0); len(played.Writes()) != 1 || played.Calls[0].State.Site.Node.Name != "POST" {
+		t.Errorf("got %+v", played.Calls)
 	}
 }

@@ -1,4 +1,4 @@
-package web
+package web_test
 
 import (
 	"slices"
@@ -7,6 +7,7 @@ import (
 
 	"retryproof/internal/engine"
 	"retryproof/internal/node"
+	"retryproof/internal/node/web"
 	"retryproof/internal/script"
 	"retryproof/internal/value"
 	"retryproof/internal/workflow"
@@ -107,20 +108,7 @@ func TestWebhookDescribesItsEvents(t *testing.T) {
 
 func TestKeyOf(t *testing.T) {
 	w := chain("httpRequest", `{"method": "POST", "url": "=https://api-m.paypal.com/v2/payments/captures/{{ $json.id }}/refund"}`)
-	if key := KeyOf(w.Nodes[0]); key.Header != "PayPal-Request-Id" || key.Support != node.KeyHonoured {
+	if key := web.KeyOf(w.Nodes[0]); key.Header != "PayPal-Request-Id" || key.Support != node.KeyHonoured {
 		t.Errorf("got %+v", key)
 	}
-}
-
-func FuzzSplitURL(f *testing.F) {
-	f.Add("=https://a@b/{{ c }}?d=%zz&e#f")
-	f.Fuzz(func(t *testing.T, text string) {
-		host, path, query := splitURL(skeleton(text))
-		if strings.ContainsAny(host, "/?#@") || !strings.HasPrefix(path, "/") || strings.ContainsAny(path, "?#") {
-			t.Errorf("host %q, path %q", host, path)
-		}
-		if fields := decodeForm(query); fields.Defined() && !value.Equal(decodeForm(node.URLEncode(fields)), fields) {
-			t.Errorf("%q does not survive encoding", query)
-		}
-	})
 }

@@ -26,6 +26,8 @@ const (
 	deepest = 10
 	// listLength is how many items a list has, unless its schema says otherwise.
 	listLength = 2
+	// shortestProse is how many spaces make an example a sentence, whatever its field.
+	shortestProse = 6
 )
 
 func freeText() answers { return answers{value.String("Sample answer " + node.Unique)} }
@@ -184,6 +186,8 @@ var (
 		"reasoning", "reply", "report", "response", "script", "summary", "text"}
 	// nameWords are copied from the input, so they follow the event.
 	nameWords = []string{"company", "headline", "name", "subject", "title"}
+	// amountWords hold a number, even in a string.
+	amountWords = []string{"amount", "budget", "cost", "count", "price", "quantity", "score", "subtotal", "total"}
 	// categoryWords are picked from a few values, and steer branches.
 	categoryWords = []string{"action", "category", "class", "classification", "decision", "department", "intent", "label", "language", "level",
 		"priority", "rating", "result", "risk", "role", "route", "segment", "sentiment", "severity", "stage", "status", "tier", "tone", "type",
@@ -213,7 +217,13 @@ func textAnswers(at place, hint, example string) answers {
 		text = catalog.Text("date", at.position)
 	case strings.HasPrefix(hint, "HH:"):
 		text = "09:00"
-	case !placeholder().MatchString(example):
+	case placeholder().MatchString(example):
+		if slices.Contains(amountWords, word) {
+			text = "100"
+		}
+	case strings.Count(example, " ") >= shortestProse:
+		text = example + " " + node.Unique
+	default:
 		text = example
 	}
 	return answers{value.String(text)}
@@ -226,13 +236,15 @@ var (
 		const option = "[\"'`]?[\\pL\\d][\\pL\\d_-]*(?: [\\pL\\d_-]+)??[\"'`]?"
 		return regexp.MustCompile(`(?:^|[:(<\[]|\bof\b|\be\.g\.,?)\s*(` + option + `(?:(?:\s*[|/]\s*|,? or |,\s*)` + option + `)+)\s*(?:$|[.()>\]])`)
 	})
-	optionJoint = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\s*[|/]\s*|,? or |,\s*`) })
+	slashedWords = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z_]+(/[a-z_]+)+$`) })
+	optionJoint  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\s*[|/]\s*|,? or |,\s*`) })
 )
 
 // listedOptions finds a list of values in a hint, as in "hot | warm | cold". It
-// trusts commas, slashes and "or" only in a field that is named like a category.
+// trusts a list inside a sentence only for a field that is named like a category.
 func listedOptions(hint string, category bool) answers {
-	if !category && !strings.Contains(hint, "|") || !strings.ContainsAny(hint, "|/,") && !strings.Contains(hint, " or ") {
+	category = category || strings.Contains(hint, "|") || slashedWords().MatchString(hint)
+	if !category || !strings.ContainsAny(hint, "|/,") && !strings.Contains(hint, " or ") {
 		return nil
 	}
 	match := optionRun().FindStringSubmatch(hint)

@@ -11,26 +11,6 @@ import (
 	"retryproof/internal/workflow"
 )
 
-// stable is the counterpart of node.Unique: inside a string of an answer it
-// stands for a number that depends only on what the call is about. It keeps two
-// events apart without telling two attempts apart.
-const stable = "{{stable}}"
-
-// settle replaces stable in an answer.
-func settle(answer, subject value.Value) value.Value {
-	return answer.MapStrings(func(text string) string {
-		if !strings.Contains(text, stable) {
-			return text
-		}
-		return strings.ReplaceAll(text, stable, strconv.FormatUint(100_000+subject.Hash()%900_000, 10))
-	})
-}
-
-// stabilize turns every node.Unique of a sample into stable.
-func stabilize(sample value.Value) value.Value {
-	return sample.MapStrings(func(text string) string { return strings.ReplaceAll(text, node.Unique, stable) })
-}
-
 func defaultSample() value.Value {
 	return value.Object(value.M("id", value.String("fx_"+node.Unique)), value.M("status", value.String("succeeded")))
 }

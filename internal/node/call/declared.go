@@ -37,11 +37,8 @@ func Guess(n *workflow.Node) (node.Access, node.Harm) {
 			if slices.Contains(readingWords, word) {
 				return node.Read, ""
 			}
-			if op, labelled := catalog.Verb(word); labelled {
+			if op, labelled := catalog.Verb(word); labelled && op.Access.Writes() {
 				// Nothing says what such a node's target is, so a repeat counts.
-				if op.Access == node.Read {
-					return node.Read, ""
-				}
 				return node.Write, op.Harm
 			}
 		}
@@ -49,8 +46,10 @@ func Guess(n *workflow.Node) (node.Access, node.Harm) {
 	return node.Write, node.Record
 }
 
-// readingWords read in community nodes, which mostly scrape and convert.
-var readingWords = []string{"fetch", "scrape", "crawl", "parse", "convert", "retrieve", "load", "transcribe"}
+// readingWords leaves out the catalog's nouns, such as "status", which in a
+// free name say nothing.
+var readingWords = []string{"analyze", "check", "classify", "convert", "crawl", "download", "enrich", "extract", "fetch", "find", "get", "list",
+	"lookup", "parse", "query", "read", "retrieve", "scrape", "search", "transcribe", "translate", "validate", "verify"}
 
 // words splits a name in any style into words in lower case.
 func words(text string) []string {

@@ -17,8 +17,10 @@ func promptText(parameters value.Value) string {
 		text.WriteString(withHoles(parameter) + "\n")
 		return parameter
 	})
-	return text.String()
+	return straightQuotes().Replace(text.String())
 }
+
+var straightQuotes = sync.OnceValue(func() *strings.Replacer { return strings.NewReplacer("“", `"`, "”", `"`) })
 
 func withHoles(parameter string) string {
 	rest, isExpression := strings.CutPrefix(parameter, "=")

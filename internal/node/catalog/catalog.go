@@ -23,7 +23,9 @@ const aiPrefix = "ai."
 type Operation struct {
 	// Resource and Name are "" for a type that has no such choice.
 	Resource, Name string
-	Access         node.Access
+	// Version is the node's, or from Operations the first that has the operation.
+	Version float64
+	Access  node.Access
 	// Harm is set when Access writes.
 	Harm node.Harm
 	// Logic marks a node that calls nobody, and so needs a model of its own.
@@ -45,8 +47,7 @@ type Operation struct {
 	// Target names the parameters that say what an idempotent write changes.
 	Target []string
 
-	key     string
-	version float64
+	key string
 	// labelled is false if neither a verb nor an override gave the access.
 	labelled bool
 }
@@ -78,7 +79,7 @@ func Lookup(n *workflow.Node) (op Operation, known bool) {
 			return label(key, r, n.Parameters), true
 		}
 	}
-	unlisted := Operation{Resource: resource, Name: operation, Access: node.Write, key: key, version: n.Version}
+	unlisted := Operation{Resource: resource, Name: operation, Access: node.Write, key: key, Version: n.Version}
 	unlisted.settle()
 	return unlisted, false
 }

@@ -41,7 +41,7 @@ func verbTraits(operation string) string {
 }
 
 func label(key string, r row, parameters value.Value) Operation {
-	op := Operation{Resource: r.resource, Name: r.operation, Access: node.Write, key: key, version: r.version}
+	op := Operation{Resource: r.resource, Name: r.operation, Access: node.Write, key: key, Version: r.version}
 	op.List = strings.Contains(r.marks, paged)
 	if r.identifiers != "-" {
 		op.Target = strings.Split(r.identifiers, ",")

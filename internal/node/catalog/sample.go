@@ -52,7 +52,7 @@ func (op Operation) generatedShape(operation string) (shape string) {
 			continue
 		}
 		major, _ := strconv.ParseFloat(columns[2], 64)
-		if distance := math.Abs(major - math.Floor(op.version)); distance < nearest {
+		if distance := math.Abs(major - math.Floor(op.Version)); distance < nearest {
 			shape, nearest = columns[3], distance
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"retryproof/internal/halt"
 	"retryproof/internal/node"
 	"retryproof/internal/node/catalog"
-	"retryproof/internal/value"
 	"retryproof/internal/workflow"
 )
 
@@ -55,12 +54,6 @@ func buildListed(w *workflow.Workflow, n *workflow.Node, op catalog.Operation) (
 		return memoryManagerModel(n, op), nil
 	case strings.HasPrefix(name, "vectorStore"):
 		return vectorStoreModel(n, op)
-	case name == "chat" && op.Name != "send" && n.Parameters.Get("waitUserReply").Or(value.True).Truthy():
-		reply := value.MustParse(`{"chatInput":"Sample reply"}`)
-		if n.Parameters.Get("responseType").Str() == "approval" {
-			return newApp(n, op).approvalModel(possibleReplies(n.Parameters)), nil
-		}
-		return newApp(n, op).approvalModel([]value.Value{reply}), nil
 	case op.Name == "sendAndWait":
 		return newApp(n, op).approvalModel(possibleReplies(n.Parameters)), nil
 	case op.Generative:

@@ -58,13 +58,13 @@ func (tr trial) play(t *testing.T) result {
 	if tr.fixture != "" {
 		setup.Answers = map[string]world.Answer{tr.node.Name: {Body: value.MustParse(tr.fixture)}}
 	}
-	setting, err := world.NewSetting(engine.Compile(w, engine.Options{Scripts: scripts, Workflows: tr.others}), setup)
+	setting, err := world.NewSetting(engine.Compile(w, engine.Options{Scripts: scripts, Others: tr.others}), setup)
 	if err != nil {
 		t.Fatal(err)
 	}
 	var r result
 	state := setting.Deliver(setting.Initial(), world.Delivery{}).Running[0].State
-	for state.Ask != engine.AskEnd && state.Ask != engine.AskHalted {
+	for state.Ask != engine.AskEnd && state.Ask != engine.AskNothing {
 		var reply engine.Reply
 		if state.Ask == engine.AskCall {
 			r.calls = append(r.calls, state)

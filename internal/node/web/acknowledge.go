@@ -73,12 +73,26 @@ func lastNodeBody(p *parameters, last node.Output) value.Value {
 		p.fail("The last node left no item to answer with")
 		return value.Undefined
 	case wanted == "firstEntryBinary":
-		return p.fileText(items[0], p.text("data", "responseBinaryPropertyName"))
+		return fileBody(p, items[0], p.text("data", "responseBinaryPropertyName"))
 	}
 	if name := p.get("options", "responsePropertyName"); name.Defined() {
 		return field.Dotted.Get(items[0].JSON, name.ToString())
 	}
 	return items[0].JSON
+}
+
+// fileBody returns a file's content. n8n sends one that it has not stored, such
+// as a raw body, as the JSON of a Node.js Buffer.
+func fileBody(p *parameters, in item.Item, name string) value.Value {
+	text := p.fileText(in, name)
+	if in.Binary.Get(name).Has("fileSize") {
+		return text
+	}
+	bytes := make([]value.Value, len(text.Str()))
+	for i := range bytes {
+		bytes[i] = value.Int(int(text.Str()[i]))
+	}
+	return value.Object(value.M("type", value.String("Buffer")), value.M("data", value.Array(bytes...)))
 }
 
 func allJSON(items []item.Item) value.Value {

@@ -102,14 +102,18 @@ func fileItem(in item.Item, index int, request node.Request, page node.Answer, o
 // and status if the full response is asked for.
 func envelope(page node.Answer, options requestOptions, members ...value.Member) value.Value {
 	if options.fullResponse {
-		headers := value.Object(value.M("content-type", value.String("application/json")))
-		if page.Status == http.StatusTooManyRequests {
-			headers = headers.With("retry-after", value.String("3"))
-		}
-		members = append(members, value.M("headers", headers),
+		members = append(members, value.M("headers", responseHeaders(page)),
 			value.M("statusCode", value.Int(page.Status)), value.M("statusMessage", value.String(http.StatusText(page.Status))))
 	}
 	return value.Object(members...)
+}
+
+func responseHeaders(answer node.Answer) value.Value {
+	headers := value.Object(value.M("content-type", value.String("application/json")))
+	if answer.Status == http.StatusTooManyRequests {
+		return headers.With("retry-after", value.String("3"))
+	}
+	return headers
 }
 
 // describeFailure returns the item of a request that failed in a node that goes on.
@@ -133,7 +137,11 @@ func (r *requester) describeFailure(answer node.Answer, index int) value.Value {
 			summary = text
 		}
 		cause = value.Object(value.M("message", summary), value.M("name", value.String("AxiosError")),
-			value.M("code", value.String(code)), value.M("status", value.Int(answer.Status)))
+			value.M("code", value.String(code)), value.M("status", value.Int(answer.Status)),
+			// n8n does not save these, but the nodes that follow can read them.
+			value.M("statusCode", value.Int(answer.Status)), value.M("error", value.String(answer.Body.JSON())),
+			value.M("response", value.Object(value.M("headers", responseHeaders(answer)), value.M("status", value.Int(answer.Status)),
+				value.M("statusText", value.String(http.StatusText(answer.Status))))))
 		details = details.With("description", text).With("httpCode", value.String(strconv.Itoa(answer.Status))).With("body", answer.Body)
 	}
 	failure := value.Object(value.M("error", cause))

@@ -34,7 +34,7 @@ func (m *matcher) addFields(entries []value.Value) error {
 	for _, entry := range entries {
 		for side, key := range []string{"field1", "field2"} {
 			if entry.Get(key).IsString() && entry.Get(key).Str() == "" {
-				return &node.Error{Name: "UserError", Message: "A field to match on has no name"}
+				return userError("A field to match on has no name")
 			}
 			m.fields[side] = append(m.fields[side], entry.Get(key).ToString())
 		}
@@ -54,8 +54,8 @@ func fieldPairs(p *parameters) []value.Value {
 // requireFields fails if no item of an input has one of its fields, as early versions do.
 func (m *matcher) requireFields(side int, input []item.Item) error {
 	for _, name := range m.fields[side] {
-		if !slices.ContainsFunc(input, func(in item.Item) bool { return m.notation.Get(in.JSON, name).Defined() }) {
-			return &node.Error{Name: "UserError", Message: "No item has the field " + name}
+		if !anyHas(input, m.notation, name) {
+			return userError("No item has the field " + name)
 		}
 	}
 	return nil

@@ -54,6 +54,9 @@ func unknownChoice(n *workflow.Node, parameter, choice string) error {
 // typeError is how a node fails on data of a type that it did not expect.
 func typeError(message string) error { return &node.Error{Name: "TypeError", Message: message} }
 
+// userError is how a node fails on settings that it cannot use.
+func userError(message string) error { return &node.Error{Name: "UserError", Message: message} }
+
 // parameters reads a node's parameters for one input item. Exports leave
 // defaults out, so each read names its own. The first error sticks.
 type parameters struct {
@@ -99,7 +102,8 @@ func (p *parameters) integer(fallback int, path ...string) int {
 	return p.get(value.Int(fallback), path...).IntOr(0)
 }
 
-func (p *parameters) options() value.Value { return p.get(value.EmptyObject, "options") }
+// option evaluates an option of which n8n ignores anything but text.
+func (p *parameters) option(name string) string { return p.get(value.Undefined, "options", name).Str() }
 
 // list evaluates a list of entries, each with the given defaults.
 func (p *parameters) list(defaults value.Value, path ...string) []value.Value {
@@ -111,9 +115,17 @@ func (p *parameters) list(defaults value.Value, path ...string) []value.Value {
 	return entries
 }
 
-// names evaluates a list of fields, given as an array or separated by commas.
+// names evaluates a list of fields, given as an array, separated by commas, or
+// as the rows that Item Lists had before version 3.
 func (p *parameters) names(path ...string) []string {
 	v := p.get(value.String(""), path...)
+	if n := p.context.Node(); v.IsObject() && n.Version < 3 && n.ShortType() == "itemLists" {
+		var names []string
+		for _, row := range v.Get("fields").Elems() {
+			names = append(names, row.Get("fieldName").Str())
+		}
+		return names
+	}
 	if !v.IsString() && !v.IsArray() && p.err == nil {
 		p.err = node.Failf("The parameter %s must name fields", strings.Join(path, "."))
 	}
@@ -127,6 +139,24 @@ func (p *parameters) names(path ...string) []string {
 // notation reads the option disableDotNotation.
 func (p *parameters) notation() field.Notation {
 	return field.Notation(!p.flag(false, "options", "disableDotNotation"))
+}
+
+// askFixtures returns what the simulation cannot compute. about is what it depends on.
+func (p *parameters) askFixtures(operation string, about, sample value.Value) (value.Value, error) {
+	if p.err != nil {
+		return sample, p.err
+	}
+	answer := p.context.Call(node.Call{
+		Item: p.index, Access: node.Read, Local: true, Sample: sample,
+		Request: node.Request{Host: p.context.Node().ShortType(), Path: "/" + operation, Body: about},
+	})
+	switch body := answer.Body; {
+	case answer.Failure() != nil || body.Kind() == sample.Kind():
+		return body, answer.Failure()
+	case sample.IsArray() && body.IsObject():
+		return value.Array(body), nil
+	}
+	return sample, halt.Unsupported("the fixture for this node must be of type %s", sample.Kind())
 }
 
 // blanks returns defaults in which each key is "".

@@ -65,7 +65,7 @@ func (t *jsonTemplate) object(c node.Context, index int) (value.Value, error) {
 	var text strings.Builder
 	for i, result := range results.Elems() {
 		text.WriteString(t.texts[i])
-		if t.givesDate(c, index, i, result) {
+		if isDateObject(c, index, t.sources[i].Str(), result, "toJSON") {
 			text.WriteString(result.JSON())
 		} else {
 			text.WriteString(cast.Text(result))
@@ -75,17 +75,19 @@ func (t *jsonTemplate) object(c node.Context, index int) (value.Value, error) {
 	return parseObject(text.String())
 }
 
-// givesDate tells a date object, which is written in quotes, from the same date as text.
-func (t *jsonTemplate) givesDate(c node.Context, index, position int, result value.Value) bool {
-	source := t.sources[position].Str()
-	if len(result.Str()) < len("2000-01-01T00:00:00.000Z") || !(strings.Contains(source, "$now") || strings.Contains(source, "$today") || strings.Contains(source, "Date")) {
+// isDateObject tells a date object from the same date as text, which is all that
+// a parameter's value shows of it. The object must have the given member.
+func isDateObject(c node.Context, index int, parameter string, result value.Value, member string) bool {
+	source, whole := strings.CutSuffix(strings.TrimPrefix(parameter, "={{"), "}}")
+	makesDate := strings.Contains(source, "$now") || strings.Contains(source, "$today") || strings.Contains(source, "Date")
+	if !whole || !makesDate || strings.Contains(source, "}}") || len(result.Str()) < len("2000-01-01T00:00:00.000Z") {
 		return false
 	}
 	if _, isDate := date.ParseISO(result.Str(), c.Now()); !isDate {
 		return false
 	}
-	kind, _ := script.Compile(value.String("={{ typeof ("+source[3:len(source)-2]+") }}")).Eval(c.Scripts(), c, index)
-	return kind.Str() == "object"
+	has, _ := script.Compile(value.String("={{ !!("+source+")."+member+" }}")).Eval(c.Scripts(), c, index)
+	return has.Truthy()
 }
 
 // parseObject reads JSON as Edit Fields does, mending single quotes, trailing commas and the like.

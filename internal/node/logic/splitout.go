@@ -18,35 +18,33 @@ type splitter struct {
 	selected             []string
 	notation             field.Notation
 	keepFiles            bool
-}
-
-func splitOut(c node.Context) (node.Output, error) {
-	return splitEach(c, func(p *parameters) splitter {
-		s := readSplitter(p)
-		if s.include == "selectedOtherFields" {
-			s.selected = p.names("fieldsToInclude")
-		}
-		return s
-	})
+	// version is that of Item Lists, whose version 3 is Split Out.
+	version float64
 }
 
 func readSplitter(p *parameters) splitter {
 	s := splitter{
 		fields: p.names("fieldToSplitOut"), include: p.text("noOtherFields", "include"), notation: p.notation(),
-		destinations: field.Names(p.get(value.Undefined, "options", "destinationFieldName").Str()),
-		keepFiles:    p.flag(false, "options", "includeBinary"),
+		destinations: field.Names(p.option("destinationFieldName")), keepFiles: p.flag(false, "options", "includeBinary"),
+		version: 3,
 	}
-	for i, name := range s.fields {
-		s.fields[i] = strings.TrimPrefix(name, "$json.")
+	if n := p.context.Node(); n.ShortType() == "itemLists" {
+		s.version = n.Version
+	}
+	if s.include == "selectedOtherFields" {
+		s.selected = p.names("fieldsToInclude")
+	}
+	for i := 0; i < len(s.fields) && s.version >= 3; i++ {
+		s.fields[i] = strings.TrimPrefix(s.fields[i], "$json.")
 	}
 	return s
 }
 
-func splitEach(c node.Context, read func(*parameters) splitter) (node.Output, error) {
+func splitOut(c node.Context) (node.Output, error) {
 	var out []item.Item
 	for i, in := range c.Input(0) {
 		p := parametersAt(c, i)
-		s := read(p)
+		s := readSplitter(p)
 		if p.err != nil {
 			return nil, p.err
 		}
@@ -65,6 +63,9 @@ func (s splitter) split(index int, in item.Item) ([]item.Item, error) {
 	}
 	var parts []item.Item
 	for f, name := range s.fields {
+		if whole := s.notation.Get(in.JSON, name); !s.accepts(whole) {
+			return nil, node.Failf("The field %q is %s, which cannot be split out", name, whole.Kind())
+		}
 		for i, element := range s.elements(in, name) {
 			if i == len(parts) {
 				parts = append(parts, item.From(index, value.EmptyObject))
@@ -74,7 +75,7 @@ func (s splitter) split(index int, in item.Item) ([]item.Item, error) {
 				part.Binary = part.Binary.With(in.Binary.Keys()[i], element)
 			case len(s.destinations) > 0:
 				part.JSON = part.JSON.With(s.destinations[f], element)
-			case len(s.fields) == 1 && s.include == "noOtherFields" && field.IsContainer(element):
+			case len(s.fields) == 1 && s.include == "noOtherFields" && (field.IsContainer(element) || (s.version < 2 && element.Nullish())):
 				part.JSON = field.Spread(element)
 			default:
 				part.JSON = part.JSON.With(name, element)
@@ -86,6 +87,11 @@ func (s splitter) split(index int, in item.Item) ([]item.Item, error) {
 	}
 	s.addOthers(in, parts)
 	return parts, nil
+}
+
+// accepts reports whether the version can split a value of this type.
+func (s splitter) accepts(whole value.Value) bool {
+	return whole.IsArray() || s.version >= 2.2 || (whole.IsObject() && s.version >= 2) || (!whole.Defined() && s.version >= 2.1)
 }
 
 func (s splitter) elements(in item.Item, name string) []value.Value {
@@ -111,11 +117,22 @@ func (s splitter) addOthers(in item.Item, parts []item.Item) {
 		if s.include == "allOtherFields" {
 			part.JSON = value.Assign(others, part.JSON)
 		}
-		for _, name := range s.selected {
-			part.JSON = part.JSON.With(name, s.notation.Get(in.JSON, name))
+		if s.include == "selectedOtherFields" {
+			part.JSON = s.withSelected(part.JSON, in.JSON)
 		}
 		if s.keepFiles {
 			part.Binary = part.Binary.Or(in.Binary)
 		}
 	}
+}
+
+func (s splitter) withSelected(part, input value.Value) value.Value {
+	var b value.Builder
+	for _, name := range s.selected {
+		b.Set(name, s.notation.Get(input, name))
+	}
+	if s.version < 2 {
+		return value.Assign(b.Value().Without(s.fields...), part)
+	}
+	return value.Assign(part, b.Value())
 }

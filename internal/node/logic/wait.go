@@ -4,7 +4,6 @@ import (
 	"math"
 	"time"
 
-	"retryproof/internal/halt"
 	"retryproof/internal/item"
 	"retryproof/internal/node"
 	"retryproof/internal/node/cast"
@@ -96,24 +95,12 @@ func timeLeft(p *parameters) (float64, error) {
 func waitForSender(resume string, sample value.Value) run {
 	return func(c node.Context) (node.Output, error) {
 		c.Wait(resumeAfterMs, true)
-		json, err := askFixtures(c, 0, resume, value.Undefined, sample)
+		json, err := parametersAt(c, 0).askFixtures(resume, value.Undefined, sample)
 		if err != nil {
 			return nil, err
 		}
 		return node.Output{{item.From(0, json)}}, nil
 	}
-}
-
-// askFixtures returns an object that the simulation cannot compute. about is what it depends on.
-func askFixtures(c node.Context, index int, operation string, about, sample value.Value) (value.Value, error) {
-	answer := c.Call(node.Call{
-		Item: index, Access: node.Read, Local: true, Sample: sample,
-		Request: node.Request{Host: c.Node().ShortType(), Path: "/" + operation, Body: about},
-	})
-	if answer.Body.Kind() != sample.Kind() && answer.Failure() == nil {
-		return sample, halt.Unsupported("the fixture for this node must be of type %s", sample.Kind())
-	}
-	return answer.Body, answer.Failure()
 }
 
 func resumingRequest() value.Value {

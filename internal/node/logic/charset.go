@@ -1,0 +1,76 @@
+package logic
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+
+	"retryproof/internal/halt"
+)
+
+const byteOrderMark = "\ufeff"
+
+// charsetNamed returns a character set, and whether it can start with a byte order mark.
+func charsetNamed(name string) (charset encoding.Encoding, marked bool, err error) {
+	switch strings.ReplaceAll(strings.ToLower(name), "-", "") {
+	case "", "utf8", "ascii":
+		return unicode.UTF8, true, nil
+	case "ucs2", "utf16le":
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), true, nil
+	case "utf16be":
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), true, nil
+	case "latin1", "binary", "iso88591":
+		return charmap.ISO8859_1, false, nil
+	case "windows1250":
+		return charmap.Windows1250, false, nil
+	case "windows1251":
+		return charmap.Windows1251, false, nil
+	case "windows1252":
+		return charmap.Windows1252, false, nil
+	}
+	return nil, false, halt.Unsupported("the encoding %q is not modelled", name)
+}
+
+// encodeText follows the options encoding and addBOM.
+func encodeText(p *parameters, text string) ([]byte, error) {
+	name := p.text("", "options", "encoding")
+	charset, marked, err := charsetNamed(name)
+	if err != nil {
+		return nil, err
+	}
+	// n8n drops the option where the editor hides it: while no encoding is chosen.
+	if marked && name != "" && p.flag(false, "options", "addBOM") {
+		text = byteOrderMark + text
+	}
+	if table, ok := charset.(*charmap.Charmap); ok {
+		text = strings.Map(func(r rune) rune {
+			if _, known := table.EncodeRune(r); !known {
+				return '?'
+			}
+			return r
+		}, text)
+	}
+	return charset.NewEncoder().Bytes([]byte(text))
+}
+
+// decodeText follows the option encoding.
+func decodeText(p *parameters, content []byte, stripMark bool) (string, error) {
+	charset, _, err := charsetNamed(p.text("", "options", "encoding"))
+	if err != nil {
+		return "", err
+	}
+	decoded, err := charset.NewDecoder().Bytes(content)
+	if stripMark {
+		return strings.TrimPrefix(string(decoded), byteOrderMark), err
+	}
+	return string(decoded), err
+}
+
+// opaque reports whether a file's text has to come from the fixtures: it is a
+// stand-in, or n8n would have to guess its encoding.
+func opaque(p *parameters, content []byte) bool {
+	return isStandIn(content) || (!utf8.Valid(content) && p.text("", "options", "encoding") == "")
+}

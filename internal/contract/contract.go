@@ -4,10 +4,7 @@ package contract
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 	"time"
-	"unicode"
 
 	"retryproof/internal/engine"
 	"retryproof/internal/node"
@@ -187,10 +184,10 @@ func (c *Contract) Setup(path Path) world.Setup {
 func (c *Contract) AddEffect(nodeName string, harm node.Harm, role Role) *Effect {
 	id := EffectID(nodeName, func(id string) bool { return c.Effect(id) != nil })
 	c.Effects = append(c.Effects, Effect{ID: id, Node: nodeName, Harm: harm, Role: role})
-	if role == "" {
+	if noun := c.Effects[len(c.Effects)-1].noun(); role == "" {
 		c.Invariants = append(c.Invariants,
-			Invariant{ID: "inv_" + id + "_once", Oracle: AtMostOnce, EffectID: id, KeyPath: LedgerKey},
-			Invariant{ID: "inv_" + id + "_not_lost", Oracle: NoLoss, EffectID: id, KeyPath: LedgerKey})
+			Invariant{ID: "inv_" + noun + "_once", Oracle: AtMostOnce, EffectID: id, KeyPath: LedgerKey},
+			Invariant{ID: "inv_" + noun + "_not_lost", Oracle: NoLoss, EffectID: id, KeyPath: LedgerKey})
 	}
 	return &c.Effects[len(c.Effects)-1]
 }
@@ -201,18 +198,4 @@ func (c *Contract) Effect(id string) *Effect {
 		return &c.Effects[i]
 	}
 	return nil
-}
-
-// EffectID derives an id that is not taken from a node's name.
-func EffectID(nodeName string, taken func(id string) bool) string {
-	words := strings.FieldsFunc(strings.ToLower(nodeName), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	if len(words) == 0 {
-		words = []string{"effect"}
-	}
-	stem := strings.Join(words, "_")
-	id := stem
-	for n := 2; taken(id); n++ {
-		id = stem + "_" + strconv.Itoa(n)
-	}
-	return id
 }

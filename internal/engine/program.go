@@ -113,6 +113,11 @@ func Compile(w *workflow.Workflow, options Options) *Program {
 // Workflow returns the workflow that was compiled.
 func (p *Program) Workflow() *workflow.Workflow { return p.main.workflow }
 
+// Followed returns the other workflows that the Program runs.
+func (p *Program) Followed() []*workflow.Workflow {
+	return slices.DeleteFunc(slices.Clone(p.options.Others), func(w *workflow.Workflow) bool { return p.flows[w] == nil || w == p.main.workflow })
+}
+
 // Site returns the site of that name, or nil.
 func (p *Program) Site(name string) *Site { return p.byName[name] }
 

@@ -10,6 +10,8 @@ const (
 	Depth = 64
 	// Nodes is the most nodes in one workflow.
 	Nodes = 2000
+	// ScenarioSteps is the most steps, deliveries or events in one scenario.
+	ScenarioSteps = 1000
 )
 
 // One execution.

@@ -124,7 +124,9 @@ func (s *Setting) ArrivalMs(event, attempt int, overlapping bool) int64 {
 	return first + int64(attempt)*(s.Sender.DelayMs+7)
 }
 
-func (s *Setting) eventSeed(event int) uint64 { return value.Mix(value.HashString(s.Seed), uint64(event)) }
+func (s *Setting) eventSeed(event int) uint64 {
+	return value.Mix(value.HashString(s.Seed), uint64(event))
+}
 
 func (s *Setting) begin(key startKey) *engine.State {
 	if state, ok := s.starts[key]; ok {

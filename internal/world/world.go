@@ -28,7 +28,9 @@ const (
 )
 
 // Faults returns every fault.
-func Faults() []Fault { return []Fault{Refusal, LostResponse, ServerError, ErrorAfterEffect, LostRequest} }
+func Faults() []Fault {
+	return []Fault{Refusal, LostResponse, ServerError, ErrorAfterEffect, LostRequest}
+}
 
 // GetsThrough reports whether the call is carried out in spite of the fault.
 func (f Fault) GetsThrough() bool { return f == "" || f == LostResponse || f == ErrorAfterEffect }

@@ -1,0 +1,148 @@
+package scenario
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"retryproof/internal/node"
+	"retryproof/internal/world"
+)
+
+// narrate puts a moment into words, and decides whether it is notable.
+func (p *player) narrate(m *Moment) {
+	e, sender := m.Before, p.setting.Sender
+	who := "Execution " + strconv.Itoa(e.Number)
+	m.Notable = true
+	switch m.Kind {
+	case Delivered:
+		m.Text = p.narrateDelivery(e)
+	case NodeRan:
+		m.Text, m.Notable = fmt.Sprintf("%s: %q %s.", who, m.Node, outcomeOfRun(m)), m.Ran.Err != nil && m.Ran.Output != nil
+	case Stored, Called:
+		m.Text = fmt.Sprintf("%s: %s.", who, narrateCall(m))
+		m.Notable = m.Fault != "" || m.Kind == Stored || e.State.Call.Access.Writes()
+	case Answered:
+		if m.Text = fmt.Sprintf("%s answers %d.", who, m.Status); !m.Happening.Heard {
+			m.Text = fmt.Sprintf("%s answers %d, but %s is no longer waiting.", who, m.Status, sender.Name)
+		}
+	case TimedOut:
+		m.Text = fmt.Sprintf("%s gives up waiting for execution %d after %g seconds.", capital(sender.Name), e.Number, float64(e.DeadlineMs-p.arrivals[e.Number-1])/1000)
+	case Resumed:
+		m.Text, m.Notable = fmt.Sprintf("%s goes on after waiting at %q.", who, m.Node), false
+	case Ended:
+		if m.Text = who + " ends as a success."; e.State.Failed != nil {
+			m.Text = fmt.Sprintf("%s fails at %q: %s.", who, e.State.Failed.Site.Name, strings.TrimRight(e.State.Failed.Err.Error(), ". "))
+		}
+	case Killed:
+		var places []string
+		for _, running := range p.world.Running {
+			places = append(places, fmt.Sprintf("execution %d is at %q", running.Number, running.State.Site.Name))
+		}
+		if m.Text = "n8n crashes and restarts."; len(places) > 0 {
+			m.Text = "n8n crashes while " + strings.Join(places, " and ") + ", and restarts."
+		}
+	case Halted:
+		m.Text = fmt.Sprintf("%s cannot be simulated further: %s.", who, e.State.Halt)
+	}
+}
+
+func (p *player) narrateDelivery(e world.Execution) string {
+	sender, event := p.setting.Sender, p.setting.Names[e.Event]
+	text := "delivers event " + event
+	switch {
+	case sender.Ticks && e.Attempt > 0:
+		text = "fires " + event + " once more"
+	case sender.Ticks:
+		text = "fires " + event
+	case e.Retry:
+		text = "has had no 2xx, so it retries event " + event
+	case e.Attempt > 0:
+		text += " again"
+	}
+	if len(p.world.Running) > 1 {
+		text += fmt.Sprintf(" while execution %d is still running", p.world.Running[0].Number)
+	}
+	return fmt.Sprintf("%s %s (execution %d).", capital(sender.Name), text, e.Number)
+}
+
+func outcomeOfRun(m *Moment) string {
+	count := 0
+	for _, items := range m.Ran.Output {
+		count += len(items)
+	}
+	switch {
+	case m.Ran.Err != nil && m.Ran.Output != nil:
+		return "fails, and is set to pass its input on"
+	case m.Ran.Err != nil:
+		return "fails"
+	case count == 1:
+		return "outputs 1 item"
+	}
+	return fmt.Sprintf("outputs %d items", count)
+}
+
+func narrateCall(m *Moment) string {
+	name := strconv.Quote(m.Node)
+	switch m.Fault {
+	case world.Refusal:
+		return name + " is refused with a 429, so nothing is done"
+	case world.ServerError:
+		return name + " gets a 500, and nothing is done"
+	case world.LostRequest:
+		return name + " loses its connection, and nothing is done"
+	case world.LostResponse:
+		return narrateOperation(m, name) + ", but the response is lost"
+	case world.ErrorAfterEffect:
+		return narrateOperation(m, name) + ", but gets a 500"
+	}
+	return narrateOperation(m, name)
+}
+
+func narrateOperation(m *Moment, name string) string {
+	state, op := m.Before.State, m.Happening.Operation
+	repeat := slices.IndexFunc(m.Effects, func(e LedgerEntry) bool { return e.Count > 1 })
+	switch {
+	case state.Housekeeping && state.Call.Access == node.Read:
+		return "n8n loads the workflow's static data"
+	case state.Housekeeping:
+		return "n8n saves the workflow's static data"
+	case op.Answer.Err != nil:
+		return name + " is rejected by its store"
+	case op.Replayed:
+		return name + " sends an idempotency key that the provider knows, so nothing is done again"
+	case repeat >= 0:
+		return fmt.Sprintf("%s is performed for %s, which makes %d times", name, m.Effects[repeat].Key, m.Effects[repeat].Count)
+	case m.Kind == Stored && len(op.Changes) > 0:
+		return fmt.Sprintf("%s %s in %s", name, changeIn(op), m.Target)
+	case m.Kind == Stored && state.Call.Access.Writes():
+		return fmt.Sprintf("%s changes nothing in %s", name, m.Target)
+	case len(m.Effects) > 0:
+		return name + " is performed for " + m.Effects[0].Key
+	case m.Kind == Stored:
+		return name + " reads " + m.Target
+	}
+	return name + " calls " + m.Target
+}
+
+func changeIn(op *world.Operation) string {
+	verb := "updates"
+	if first := op.Changes[0]; !first.Before.Cells.Defined() {
+		verb = "adds"
+	} else if !first.After.Cells.Defined() {
+		verb = "deletes"
+	}
+	if len(op.Changes) == 1 {
+		return verb + " a row"
+	}
+	return fmt.Sprintf("%s %d rows", verb, len(op.Changes))
+}
+
+// capital upper-cases the first letter of a sender's name, which is ASCII.
+func capital(name string) string {
+	if name == "n8n" {
+		return name
+	}
+	return strings.ToUpper(name[:1]) + name[1:]
+}

@@ -1,0 +1,235 @@
+package scenario
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"retryproof/internal/contract"
+	"retryproof/internal/engine"
+	"retryproof/internal/node"
+	"retryproof/internal/script"
+	"retryproof/internal/sql"
+	"retryproof/internal/table"
+	"retryproof/internal/value"
+	"retryproof/internal/world"
+)
+
+// player moves a world on and writes down what happens.
+type player struct {
+	setting *world.Setting
+	world   world.World
+	book    *world.Book
+	ledger  world.Ledger
+	trace   *Trace
+	nowMs   int64
+	// arrivals holds when each execution began.
+	arrivals []int64
+}
+
+func newPlayer(setting *world.Setting, effects []world.Effect) *player {
+	if len(effects) == 0 {
+		taken := map[string]bool{}
+		for _, site := range setting.Program.Sites {
+			if setting.Program.Writes(site) {
+				id := contract.EffectID(site.Name, func(id string) bool { return taken[id] })
+				taken[id], effects = true, append(effects, world.Effect{ID: id, Node: site.Name})
+			}
+		}
+	}
+	return &player{
+		setting: setting, world: setting.Initial(), book: setting.NewBook(effects),
+		trace: &Trace{ProviderRequests: []ProviderRequest{}, Effects: map[string]int{}, Ledger: []LedgerEntry{}},
+	}
+}
+
+func (p *player) add(m Moment) {
+	m.Execution = m.Before.Number
+	if m.Node == "" && m.Before.State != nil {
+		m.Node = m.Before.State.Site.Name
+	}
+	p.narrate(&m)
+	p.trace.Timeline = append(p.trace.Timeline, m)
+}
+
+// deliver starts an execution and returns its number.
+func (p *player) deliver(d world.Delivery) int {
+	if d.AtMs == 0 {
+		d.AtMs = p.setting.ArrivalMs(d.Event, p.world.Events[d.Event].Attempts, len(p.world.Running) > 0)
+	}
+	p.world, p.arrivals, p.nowMs = p.setting.Deliver(p.world, d), append(p.arrivals, d.AtMs), d.AtMs
+	e, name := p.world.Running[len(p.world.Running)-1], p.setting.Names[d.Event]
+	p.trace.Deliveries = append(p.trace.Deliveries, DeliveryResult{Event: name})
+	p.trace.Executions = append(p.trace.Executions, Execution{ID: strconv.Itoa(e.Number), Event: name, Status: Blocked, Nodes: []NodeRun{}})
+	p.add(Moment{Kind: Delivered, Before: e, Node: p.setting.Trigger.Name, Data: p.setting.Events[d.Event].Item})
+	p.arrive(e, nil)
+	return e.Number
+}
+
+// arrive records the node runs that brought an execution to its present ask.
+func (p *player) arrive(e world.Execution, since *engine.Run) {
+	var runs []*engine.Run
+	for run := e.State.Last; run != since; run = run.Previous {
+		runs = append(runs, run)
+	}
+	execution := &p.trace.Executions[e.Number-1]
+	for _, run := range slices.Backward(runs) {
+		p.add(Moment{Kind: NodeRan, Before: e, Node: run.Site.Name, Run: len(execution.Nodes), Ran: run})
+		execution.Nodes = append(execution.Nodes, nodeRun(run))
+	}
+	p.assume(e.State.Assumptions)
+	if e.State.Halt != nil {
+		p.trace.Halts = append(p.trace.Halts, e.State.Halt)
+		p.add(Moment{Kind: Halted, Before: e})
+	}
+}
+
+func (p *player) assume(assumptions []table.Assumption) {
+	for _, a := range assumptions {
+		if !slices.Contains(p.trace.Assumptions, a) {
+			p.trace.Assumptions = append(p.trace.Assumptions, a)
+		}
+	}
+}
+
+func (p *player) step(number int, outcome world.Outcome) {
+	index := p.world.Find(number)
+	e := p.world.Running[index]
+	state, delivery := e.State, &p.trace.Deliveries[number-1]
+	m := Moment{Before: e}
+	p.world, m.Happening = p.setting.Step(p.world, index, outcome)
+	p.nowMs = max(p.nowMs, state.AtMs)
+	switch state.Ask {
+	case engine.AskEnd:
+		execution := &p.trace.Executions[number-1]
+		if execution.Status = Success; state.Failed != nil {
+			execution.Status, execution.Error = Error, failure(state.Failed.Err)
+			execution.Error.LastNode = state.Failed.Site.Name
+		}
+		m.Kind = Ended
+		p.add(m)
+		return
+	case engine.AskRespond:
+		m.Kind, m.Status, m.Data = Answered, state.Response.Status, state.Response.Body
+		if m.Happening.Heard {
+			delivery.Status, delivery.Body, delivery.ElapsedMs = &state.Response.Status, state.Response.Body, state.AtMs-p.arrivals[number-1]
+		}
+	case engine.AskResume:
+		m.Kind = Resumed
+	default:
+		m.Fault = outcome.Fault
+		p.recordCall(&m)
+	}
+	p.add(m)
+	if m.Happening.GaveUp {
+		delivery.Error, delivery.ElapsedMs = "timeout", e.DeadlineMs-p.arrivals[number-1]
+		p.add(Moment{Kind: TimedOut, Before: e})
+	}
+	p.arrive(p.world.Running[index], state.Last)
+}
+
+func (p *player) recordCall(m *Moment) {
+	state, op := m.Before.State, m.Happening.Operation
+	request := state.Call.Request
+	m.Kind, m.Target, m.Data = Called, request.Host, request.Body
+	if state.Call.Store != nil {
+		m.Kind, m.Target = Stored, strings.TrimSpace(request.Host+" "+strings.TrimPrefix(request.Path, "/"))
+	} else if !state.Call.Local {
+		seen := ProviderRequest{
+			AtMs: state.AtMs - p.arrivals[0], Execution: m.Before.Number, Node: state.Site.Name, Request: request,
+			Behavior: behaviors[m.Fault], Effect: op != nil && !op.Replayed, Replayed: op != nil && op.Replayed,
+		}
+		if answer := m.Happening.Answer; answer.Status != 0 {
+			seen.Response = &ProviderResponse{answer.Status, answer.Body}
+		}
+		p.trace.ProviderRequests = append(p.trace.ProviderRequests, seen)
+		if seen.Effect {
+			p.trace.Effects[request.Path]++
+		}
+	}
+	if op == nil {
+		return
+	}
+	p.assume(op.Assumptions)
+	for i := range op.Writes {
+		slot := p.book.SlotOf(&op.Writes[i])
+		if slot < 0 {
+			continue
+		}
+		var counted bool
+		if p.ledger, counted = p.book.Record(p.ledger, slot, &op.Writes[i]); counted {
+			id := p.book.Effects[p.book.Slots[slot].Effect].ID
+			m.Effects = append(m.Effects, LedgerEntry{id, p.book.Key(slot), state.Site.Name, m.Before.Number, p.ledger[slot].Count})
+		}
+	}
+	p.trace.Ledger = append(p.trace.Ledger, m.Effects...)
+}
+
+func (p *player) crash() {
+	for _, e := range p.world.Running {
+		if e.Awaited {
+			p.trace.Deliveries[e.Number-1].Error = "connection closed"
+		}
+		if execution := &p.trace.Executions[e.Number-1]; !e.State.Durable {
+			execution.Status = Crashed
+			execution.Error = &Failure{Name: "WorkflowCrashedError", Message: "n8n stopped", LastNode: e.State.Site.Name}
+		}
+	}
+	p.add(Moment{Kind: Killed})
+	p.world = p.setting.Crash(p.world)
+	p.trace.Restarts++
+}
+
+func (p *player) end() *Trace {
+	state := value.EmptyObject
+	for _, t := range p.world.Stores.Tables() {
+		kind, name, _ := strings.Cut(t.Name, ":")
+		switch {
+		case strings.HasPrefix(t.Name, world.KeyTablePrefix):
+		case t.Name == engine.StaticTable:
+			state = state.With("staticData", t.Rows[0].Cells)
+		case kind == "redis":
+			for _, row := range t.Rows {
+				state = state.WithIn([]string{kind, row.Cells.Get("key").ToString()}, row.Cells.Get("value"))
+			}
+		default:
+			state = state.WithIn([]string{kind, name}, sql.Dump(t))
+		}
+	}
+	p.trace.FinalState = state
+	return p.trace
+}
+
+func nodeRun(run *engine.Run) NodeRun {
+	r := NodeRun{Node: run.Site.Name, Status: Success}
+	if run.Err != nil {
+		r.Status, r.Error = Error, failure(run.Err)
+	}
+	if run.Output == nil {
+		return r
+	}
+	r.ItemCounts, r.Output = []int{}, [][]value.Value{}
+	var binary [][]value.Value
+	for _, items := range run.Output {
+		jsons, files := make([]value.Value, len(items)), make([]value.Value, len(items))
+		for i, it := range items {
+			jsons[i], files[i] = it.JSON, it.Binary.Or(value.Null)
+		}
+		r.ItemCounts, r.Output, binary = append(r.ItemCounts, len(items)), append(r.Output, jsons), append(binary, files)
+	}
+	if slices.ContainsFunc(slices.Concat(binary...), value.Value.IsObject) {
+		r.Binary = binary
+	}
+	return r
+}
+
+func failure(err error) *Failure {
+	f := &Failure{Message: err.Error()}
+	if e, ok := errors.AsType[*node.Error](err); ok {
+		f.Name, f.HTTPCode = e.Name, e.HTTPCode
+	} else if e, ok := errors.AsType[*script.Error](err); ok {
+		f.Name = e.Name
+	}
+	return f
+}

@@ -1,0 +1,88 @@
+package search
+
+import (
+	"slices"
+
+	"retryproof/internal/world"
+)
+
+// counterexample is a schedule that breaks an invariant at one slot.
+type counterexample struct {
+	end  *state
+	slot int
+	// event is the one that lost its effect.
+	event int
+}
+
+func (x *explorer) breaks(i *invariant, c counterexample) {
+	i.broken, x.failing = &c, x.failing || i.accepted == ""
+	x.closed++
+}
+
+// record enters writes into the ledger, and judges at_most_once_effect.
+func (x *explorer) record(s *state, writes []world.Write, execution int) {
+	for i := range writes {
+		slot := x.book.SlotOf(&writes[i])
+		if slot < 0 {
+			x.noteUncovered(writes[i].Site)
+			continue
+		}
+		e := x.effects[x.book.Slots[slot].Effect]
+		if !e.reached {
+			e.reached = true
+			x.closed++
+		}
+		ledger, counted := x.book.Record(s.ledger, slot, &writes[i])
+		if counted && x.judged(e) && ledger[slot].Count > x.maximum(slot) {
+			if slices.Contains(s.informed, informed{execution, slot}) {
+				e.once.undecided = "A later copy repeats it unless the lookup before it finds the first one, and that lookup's answer is a fixed fixture."
+				continue
+			}
+			x.breaks(e.once, counterexample{end: s, slot: slot})
+		}
+		s.ledger = ledger
+	}
+}
+
+// judgeLosses judges no_lost_effect at a state where nothing runs and no retry is owed.
+func (x *explorer) judgeLosses(s *state) {
+	for _, n := range x.needs {
+		loss, progress := x.effects[n.effect].loss, s.world.Events[n.event]
+		if loss == nil || progress.Attempts == 0 || n.met(s.ledger) {
+			continue
+		}
+		if !x.owes(s, n) {
+			x.noteRisk(progress, n)
+		} else if loss.open() {
+			x.breaks(loss, counterexample{s, n.slot, n.event})
+		}
+	}
+}
+
+// owes reports whether the workflow can be blamed if the need is not met by now.
+func (x *explorer) owes(s *state, n need) bool {
+	events, sender := s.world.Events, x.setting.Sender
+	if n.marker >= 0 && s.ledger.At(n.marker) != nil {
+		return true
+	}
+	if x.book.Slots[n.slot].Event < 0 && sender.Ticks {
+		// The next tick is a row's retry.
+		return len(x.events) > 1 && events[len(events)-1].Calm && !slices.ContainsFunc(events, func(p world.Progress) bool { return p.Failed })
+	}
+	if progress := events[n.event]; progress.Acknowledged {
+		return !x.path.SilentLossOnly || !progress.Failed
+	}
+	return sender.RetriesErrors && !s.uncertain
+}
+
+func (x *explorer) noteRisk(progress world.Progress, n need) {
+	switch {
+	case x.book.Slots[n.slot].Event < 0 && x.setting.Sender.Ticks:
+	case !progress.Acknowledged && x.setting.Sender.RetriesErrors:
+		x.risks = appendNew(x.risks, "After an unknown outcome or a crash, an event can stay unacknowledged and unfinished, because its guard holds every retry back. "+
+			"Look at the provider to see whether the effect happened, then mark the claim as done or delete it.")
+	default:
+		x.risks = appendNew(x.risks, "Nothing delivers an event again after its execution has failed, so the effects that were still to come are missing. "+
+			"Watch for failed executions in n8n, and finish them by hand.")
+	}
+}

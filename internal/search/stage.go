@@ -1,0 +1,207 @@
+package search
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"retryproof/internal/contract"
+	"retryproof/internal/engine"
+	"retryproof/internal/value"
+	"retryproof/internal/world"
+)
+
+// stage is one path of the contract, with what its baselines say must happen.
+type stage struct {
+	*search
+	path      contract.Path
+	setting   *world.Setting
+	baselines []*world.Baseline
+	// book's effects are in the order of search.effects.
+	book *world.Book
+	// reachable says, by effect, whether the trigger leads to it.
+	reachable []bool
+	needs     []need
+	// baselineCounts holds how often a baseline performs each slot.
+	baselineCounts map[int]int
+	// markers holds the slots that mark a row as done.
+	markers map[int]bool
+	// lookups maps a read with a fixed answer to the effects that it may guard.
+	lookups map[*engine.Site][]int
+
+	sharing
+	explorers []*explorer
+}
+
+// need is a key that an event's baseline performs.
+type need struct {
+	event, effect, slot int
+	// count is 0 for an update, which is done once it has been tried.
+	count int
+	// marker is the slot of the write that marks the key's row as done, or -1.
+	marker int
+}
+
+func (n need) met(ledger world.Ledger) bool {
+	entry := ledger.At(n.slot)
+	return entry != nil && entry.Count >= n.count
+}
+
+func (s *search) newStage(path contract.Path) (*stage, error) {
+	setting, err := world.NewSetting(s.program, s.contract.Setup(path))
+	if err != nil {
+		return nil, fmt.Errorf("the path from %q: %w", path.Trigger, err)
+	}
+	st := &stage{search: s, path: path, setting: setting, baselineCounts: map[int]int{}, markers: map[int]bool{}}
+	st.sharing = newSharing(len(path.Events))
+	for event := range path.Events {
+		st.baselines = append(st.baselines, setting.Baseline(setting.Initial(), event))
+	}
+	if len(path.Events) < 2 {
+		s.noteGap("The path from %q needs two events, so that a guard which swallows real events is caught.", path.Trigger)
+	}
+	sites := s.program.Reachable(setting.Trigger)
+	for _, e := range s.effects {
+		_, found := slices.BinarySearchFunc(sites, e.site, compareSites)
+		st.reachable = append(st.reachable, found)
+	}
+	st.book = setting.NewBook(st.keyEffects())
+	for event, baseline := range st.baselines {
+		st.addNeeds(event, baseline.Writes())
+		for _, called := range baseline.Calls {
+			st.observe(event, called.Operation)
+		}
+	}
+	st.findLookups(sites)
+	return st, nil
+}
+
+func compareSites(a, b *engine.Site) int {
+	if b == nil {
+		return 1
+	}
+	return a.Index - b.Index
+}
+
+func writesBySite(b *world.Baseline) map[*engine.Site][]world.Write {
+	bySite := map[*engine.Site][]world.Write{}
+	for _, write := range b.Writes() {
+		bySite[write.Site] = append(bySite[write.Site], write)
+	}
+	return bySite
+}
+
+// keyEffects chooses, from the baselines, what makes two writes the same effect.
+func (st *stage) keyEffects() []world.Effect {
+	var alone []map[*engine.Site][]world.Write
+	for _, baseline := range st.baselines {
+		alone = append(alone, writesBySite(baseline))
+	}
+	var following, again map[*engine.Site][]world.Write
+	effects := make([]world.Effect, len(st.effects))
+	for i, e := range st.effects {
+		effects[i] = world.Effect{ID: e.ID, Node: e.Node, By: world.ByItem}
+		most := 0
+		for _, writes := range alone {
+			most = max(most, len(writes[e.site]))
+		}
+		if most == 0 {
+			continue
+		} else if most == 1 {
+			effects[i].By = world.ByEvent
+		}
+		first := alone[0][e.site]
+		if len(alone) > 1 && len(first) > 0 && (st.setting.Sender.Ticks || first[0].Lineage.Row != "") && shareLineage(first, alone[1][e.site]) {
+			if following == nil {
+				following = writesBySite(st.setting.Baseline(st.baselines[0].After, 1))
+			}
+			if !shareLineage(first, following[e.site]) {
+				effects[i].By = world.ByRow
+			}
+		}
+		if slices.ContainsFunc(first, func(w world.Write) bool { return w.Change.After.Cells.Defined() && e.once != nil }) {
+			if again == nil {
+				again = writesBySite(st.setting.SecondAttempt(0))
+			}
+			effects[i].Volatile = volatileColumns(first, again[e.site])
+		}
+	}
+	return effects
+}
+
+func shareLineage(a, b []world.Write) bool {
+	paths := map[string]bool{}
+	for _, write := range a {
+		paths[write.Lineage.Path] = true
+	}
+	return slices.ContainsFunc(b, func(write world.Write) bool { return paths[write.Lineage.Path] && write.Kind != world.Unchanged })
+}
+
+func volatileColumns(first, second []world.Write) []string {
+	var columns []string
+	for i := range min(len(first), len(second)) {
+		for column, cell := range first[i].Change.After.Cells.Members() {
+			if !value.Equal(cell, second[i].Change.After.Cells.Get(column)) {
+				columns = appendNew(columns, column)
+			}
+		}
+	}
+	return columns
+}
+
+func (st *stage) addNeeds(event int, writes []world.Write) {
+	var ledger world.Ledger
+	var slots []int
+	adds, marks := map[int]bool{}, map[string]int{}
+	for i := range writes {
+		write := &writes[i]
+		slot := st.book.SlotOf(write)
+		if slot < 0 {
+			continue
+		}
+		if ledger.At(slot) == nil {
+			slots = append(slots, slot)
+		}
+		ledger, _ = st.book.Record(ledger, slot, write)
+		adds[slot] = adds[slot] || write.Kind < world.Updated
+		if row := write.Change.Before.Seed; row != "" {
+			marks[row] = slot
+		}
+	}
+	for _, slot := range slots {
+		n, count := need{event: event, effect: st.book.Slots[slot].Effect, slot: slot, marker: -1}, ledger[slot].Count
+		if adds[slot] {
+			n.count = count
+		}
+		if st.book.Slots[slot].Event < 0 {
+			n.marker = markerOf(st.book.Slots[slot].Lineage, marks)
+			st.markers[n.marker] = true
+		}
+		e := st.effects[n.effect]
+		e.reached, e.baselineCount = true, max(e.baselineCount, count)
+		st.needs, st.baselineCounts[slot] = append(st.needs, n), max(st.baselineCounts[slot], count)
+	}
+}
+
+// markerOf returns the slot of the last write to the last of a lineage's rows that has one, or -1.
+func markerOf(lineage string, marks map[string]int) int {
+	marker, place := -1, -1
+	for row, slot := range marks {
+		if at := strings.LastIndex(lineage+"/", "/"+row+"/"); at > place {
+			marker, place = slot, at
+		}
+	}
+	return marker
+}
+
+// maximum returns how often a slot may be performed.
+func (st *stage) maximum(slot int) int {
+	e := st.effects[st.book.Slots[slot].Effect]
+	if e.once != nil && e.once.Maximum != nil {
+		return *e.once.Maximum
+	}
+	if count, ok := st.baselineCounts[slot]; ok {
+		return max(1, count)
+	}
+	return max(1, e.baselineCount)
+}

@@ -132,6 +132,7 @@ func (p *player) step(number int, outcome world.Outcome) {
 func (p *player) recordCall(m *Moment) {
 	state, op := m.Before.State, m.Happening.Operation
 	request := state.Call.Request
+	request.Path = request.PathAndQuery()
 	m.Kind, m.Target, m.Data = Called, request.Host, request.Body
 	if state.Call.Store != nil {
 		m.Kind, m.Target = Stored, strings.TrimSpace(request.Host+" "+strings.TrimPrefix(request.Path, "/"))

@@ -122,6 +122,7 @@ func (t *timer) runUntil(limitMs int64) {
 
 func (t *timer) answer(e *world.Execution) {
 	request, rule := e.State.Call.Request, Rule{}
+	request.Path = request.PathAndQuery()
 	applied := false
 	for i, r := range t.scenario.Provider {
 		if cmp.Or(r.Path, request.Path) != request.Path || cmp.Or(r.Host, request.Host) != request.Host ||

@@ -55,6 +55,7 @@ func (s *Scenario) AddTiming(trace *Trace) {
 			}
 		case Called:
 			r := m.Before.State.Call.Request
+			r.Path = r.PathAndQuery()
 			target := [2]string{r.Host, r.Path}
 			seen[target]++
 			sent[m.Execution] = request{len(s.Provider), clockMs}

@@ -1,0 +1,10 @@
+// Command retryproof finds the retry bugs in n8n workflows.
+package main
+
+import (
+	"os"
+
+	"retryproof/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args[1:])) }

@@ -25,6 +25,9 @@ type Schema struct {
 	Columns []Column `json:"columns,omitempty"`
 	// Unique lists the sets of columns whose values cannot repeat.
 	Unique [][]string `json:"unique,omitempty"`
+	// Native is the store's own immutable form of the schema, if a statement
+	// declared it. It holds what the fields above cannot, such as checks.
+	Native any `json:"-"`
 }
 
 // Column is one declared column.

@@ -1,0 +1,43 @@
+// Package sql runs PostgreSQL and MySQL statements on the table model. A text
+// is parsed by PostgreSQL's own parser and lowered to a small plan, and the
+// plan runs on a table.Tx. What the database would refuse is an *Error; what is
+// not modelled is a halt.
+package sql
+
+import (
+	"strings"
+	"time"
+)
+
+// Dialect is a kind of database, by the prefix of its tables' names.
+type Dialect string
+
+// The dialects.
+const (
+	Postgres Dialect = "postgres"
+	MySQL    Dialect = "mysql"
+)
+
+// TableName returns the name of a table in the table model. schema may be empty.
+func (d Dialect) TableName(schema, name string) string {
+	if schema != "" && schema != "public" {
+		name = schema + "." + name
+	}
+	return string(d) + ":" + name
+}
+
+func (d Dialect) sameName(a, b string) bool { return a == b || d == MySQL && strings.EqualFold(a, b) }
+
+func (d Dialect) nullsFirst(descending bool) bool { return descending == (d == Postgres) }
+
+// Session is what statements see beyond the tables, and how the driver reports values.
+type Session struct {
+	Dialect Dialect
+	Now     time.Time
+	// Seed fixes random() and generated UUIDs.
+	Seed uint64
+	// BigintsAsNumbers and DecimalsAsNumbers report as numbers what would be strings.
+	BigintsAsNumbers, DecimalsAsNumbers bool
+	// DatesAsText keeps dates, and in MySQL timestamps too, as the server writes them.
+	DatesAsText bool
+}

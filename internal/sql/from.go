@@ -1,0 +1,133 @@
+package sql
+
+import (
+	"slices"
+
+	"retryproof/internal/table"
+)
+
+// join returns the rows of FROM that satisfy WHERE, and a scope of the same
+// shape whose every column is NULL.
+func (x *executor) join(s *statement, in *scope) (rows []*scope, shape *scope) {
+	rows, shape = []*scope{in}, in
+	for i := range s.From {
+		from := &s.From[i]
+		var fixed relation
+		if from.Table == "" {
+			fixed = x.derive(from, in, shape)
+		}
+		absent := scope{alias: from.Alias, using: from.Using, open: fixed.open, record: record{names: fixed.names}}
+		if from.Table != "" {
+			absent.definition = x.definition(from.Table)
+			absent.open = absent.definition.Open
+		}
+		var joined []*scope
+		for _, left := range rows {
+			absent.outer = left
+			before := len(joined)
+			for _, candidate := range x.candidates(s, i, absent, fixed) {
+				if x.spend(); x.holds(from.On, candidate) {
+					joined = append(joined, candidate)
+				}
+			}
+			if from.Outer && len(joined) == before {
+				joined = append(joined, new(absent))
+			}
+		}
+		absent.outer = shape
+		rows, shape = joined, &absent
+		x.checkNames(from.On, shape, nil)
+	}
+	x.checkNames(s.Where, shape, nil)
+	return slices.DeleteFunc(rows, func(row *scope) bool { return !x.holds(s.Where, row) }), shape
+}
+
+// candidates returns the rows of one source, each after the rows in absent.outer.
+func (x *executor) candidates(s *statement, index int, absent scope, fixed relation) []*scope {
+	from := &s.From[index]
+	if from.Table == "" {
+		if from.Lateral && index > 0 {
+			fixed = x.derive(from, nil, absent.outer)
+		}
+		return mapped(fixed.records, func(r record) *scope {
+			entry := absent
+			entry.record = r
+			return &entry
+		})
+	}
+	conditions := narrowing(s, index)
+	match := func(row table.Row) bool {
+		entry := absent
+		entry.row = row
+		matches := true
+		// A row on which a condition fails is kept, so that the failure is raised in its turn.
+		_ = catch(func() {
+			matches = !slices.ContainsFunc(conditions, func(e *expression) bool { return !x.holds(e, &entry) })
+		})
+		return matches
+	}
+	return mapped(x.scan(from.Table, match, s.locksSource(index)), func(row table.Row) *scope {
+		entry := absent
+		entry.row = row
+		return &entry
+	})
+}
+
+// locksSource reports whether the statement waits for, and then sees, the
+// latest version of a source's rows.
+func (s *statement) locksSource(index int) bool {
+	return s.Locks || index == 0 && s.Command != commandSelect
+}
+
+// narrowing returns the conditions that can be tested while a source is scanned.
+func narrowing(s *statement, index int) []*expression {
+	conditions := s.From[index].On.conjuncts()
+	if !s.From[index].Outer {
+		conditions = append(conditions, s.Where.conjuncts()...)
+	}
+	later := s.From[index+1:]
+	return slices.DeleteFunc(conditions, func(e *expression) bool {
+		return e.contains(func(part *expression) bool {
+			if part.Form != formColumn && part.Form != formStar {
+				return impure(part)
+			}
+			return slices.ContainsFunc(later, func(from source) bool { return part.Table == "" || MySQL.sameName(part.Table, from.Alias) })
+		})
+	})
+}
+
+// derive computes a source that is no table. A lateral one sees beside, any
+// other only the enclosing query.
+func (x *executor) derive(from *source, enclosing, beside *scope) relation {
+	var result relation
+	switch {
+	case from.Function != nil:
+		result = expand(from, x.evalAll(from.Function.Arguments, beside))
+	case from.Query != nil && from.Lateral:
+		result = x.run(from.Query, beside)
+	case from.Query != nil:
+		result = x.run(from.Query, enclosing)
+	default:
+		for enclosing.common == nil || enclosing.alias != from.Common {
+			enclosing = enclosing.outer
+		}
+		result = *enclosing.common
+	}
+	return result.renamed(from.Columns)
+}
+
+// renamed returns the relation with its first columns named anew.
+func (r relation) renamed(names []string) relation {
+	if len(names) == 0 {
+		return r
+	}
+	if r.open {
+		panic(unsupported("taking an undeclared table's columns by position"))
+	}
+	if len(names) > len(r.names) {
+		panic(refuse(codeNoKey, "%d columns are named but there are %d", len(names), len(r.names)))
+	}
+	r.names = slices.Concat(names, r.names[len(names):])
+	r.records = mapped(r.records, func(old record) record { return record{r.names, old.values, old.seed} })
+	return r
+}

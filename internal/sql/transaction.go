@@ -1,0 +1,277 @@
+package sql
+
+import (
+	"errors"
+	"slices"
+
+	"retryproof/internal/halt"
+	"retryproof/internal/table"
+	"retryproof/internal/value"
+)
+
+// Query is one or more statements, with their values, ready to run.
+type Query struct {
+	statements []*statement
+	values     []datum
+	// Body is what the query writes, or else its text and values.
+	Body value.Value
+}
+
+// Selects reports whether the top of every statement is a SELECT.
+func (q Query) Selects() bool {
+	return !slices.ContainsFunc(q.statements, func(s *statement) bool { return s.Command != commandSelect && s.Command != commandLookup })
+}
+
+// Transaction is statements that take effect together or not at all.
+type Transaction struct {
+	dialect Dialect
+	steps   []step
+}
+
+type step struct {
+	*statement
+	values []datum
+	query  int
+}
+
+// Result is what one statement returned.
+type Result struct {
+	// Query is the index of the statement's query.
+	Query int
+	// Selects tells a query's rows, even none, from a write without RETURNING.
+	Selects bool
+	// Rows have the driver's JSON as their cells, and the seed of the row that they came from.
+	Rows []table.Row
+	// Count is how many rows a write touched, and InsertID the number of the first that it inserted.
+	Count, InsertID int
+}
+
+// Outcome is a transaction's results in the form that a store call returns.
+type Outcome struct {
+	Rows  []table.Row
+	Value value.Value
+}
+
+// Transactions divides queries that are sent together as the server does.
+// PostgreSQL commits at each COMMIT and at the end, MySQL after each statement
+// outside BEGIN. wrapped says that the node puts them all in one transaction.
+func (d Dialect) Transactions(queries []Query, wrapped bool) ([]Transaction, error) {
+	var all []Transaction
+	var steps []step
+	finish := func() {
+		if len(steps) > 0 {
+			all, steps = append(all, Transaction{d, steps}), nil
+		}
+	}
+	begun, writes := false, false
+	for _, q := range queries {
+		writes = writes || slices.ContainsFunc(q.statements, func(s *statement) bool { return s.effect() != Reads })
+	}
+	for i, q := range queries {
+		for _, s := range q.statements {
+			alone := s.Command == commandLookup && !writes
+			if alone {
+				finish()
+			}
+			steps = append(steps, step{s, q.values, i})
+			begun = (begun || s.Command == commandBegin) && s.Command != commandCommit
+			if alone || s.Command == commandCommit || d == MySQL && !begun && !wrapped {
+				finish()
+			}
+		}
+	}
+	if begun && !wrapped {
+		return nil, halt.Unsupported("a SQL transaction that stays open after its node is not modelled")
+	}
+	finish()
+	return all, nil
+}
+
+// Queries returns the indexes of the queries that have a statement in t.
+func (t Transaction) Queries() []int {
+	return slices.Compact(mapped(t.steps, func(s step) int { return s.query }))
+}
+
+// Table returns the first table that t writes, or else the first that it reads, or "".
+func (t Transaction) Table() string {
+	var written, read []string
+	t.walk(func(s *statement) {
+		if s.Table != "" {
+			written = append(written, s.Table)
+		}
+		for _, from := range s.From {
+			if from.Table != "" {
+				read = append(read, from.Table)
+			}
+		}
+	})
+	return append(append(written, read...), "")[0]
+}
+
+func (t Transaction) walk(visit func(*statement)) {
+	for _, s := range t.steps {
+		s.walk(visit)
+	}
+}
+
+// Effect is what statements do when they are repeated.
+type Effect int
+
+// The effects, mildest first.
+const (
+	Reads Effect = iota
+	// Settles leaves the same rows however often it is repeated.
+	Settles
+	// Accumulates adds a row or builds on a cell each time.
+	Accumulates
+)
+
+// Effect returns the strongest effect of t's statements.
+func (t Transaction) Effect() Effect {
+	effect := Reads
+	for _, s := range t.steps {
+		effect = max(effect, s.effect())
+	}
+	return effect
+}
+
+func (s *statement) effect() Effect {
+	effect := Reads
+	s.walk(func(inner *statement) {
+		switch {
+		case inner.Command == commandInsert && inner.Conflict == nil, accumulates(inner.Set), inner.Conflict != nil && accumulates(inner.Conflict.Set):
+			effect = Accumulates
+		case inner.Table != "" && inner.Command != commandLookup:
+			effect = max(effect, Settles)
+		}
+	})
+	return effect
+}
+
+// accumulates reports whether an assignment computes on the old value of a column that is set.
+func accumulates(set []namedExpression) bool {
+	old := func(e *expression) bool {
+		return e.Query != nil || e.Form == formColumn && e.Table != "excluded" &&
+			slices.ContainsFunc(set, func(assigned namedExpression) bool { return MySQL.sameName(assigned.Name, e.Name) })
+	}
+	return slices.ContainsFunc(set, func(assigned namedExpression) bool {
+		return assigned.Value.contains(func(e *expression) bool {
+			computes := e.Form == formOperator && slices.Contains([]string{"+", "-", "*", "/", "||"}, e.Name) || e.Form == formNot ||
+				e.Form == formCall && e.Name != "greatest" && e.Name != "least" && e.Name != "nullif"
+			return computes && e.contains(old)
+		})
+	})
+}
+
+// racedTables returns the tables that t both writes and reads without a lock.
+func (t Transaction) racedTables() []string {
+	// MySQL's default isolation locks what a writing statement reads.
+	if t.dialect == MySQL {
+		return nil
+	}
+	var written, read []string
+	for _, top := range t.steps {
+		if top.Command == commandLock || top.Command == commandBegin && top.Locks {
+			break
+		}
+		top.walk(func(s *statement) {
+			for i, from := range s.From {
+				if from.Table != "" && !s.locksSource(i) {
+					read = append(read, from.Table)
+				}
+			}
+		})
+	}
+	t.walk(func(s *statement) {
+		if s.Command == commandInsert || s.Command == commandUpdate || s.Command == commandDelete {
+			written = append(written, s.Table)
+		}
+	})
+	slices.Sort(read)
+	return slices.DeleteFunc(slices.Compact(read), func(name string) bool { return !slices.Contains(written, name) })
+}
+
+// Races reports whether another transaction can commit between t's reads and
+// its writes, as under READ COMMITTED. Snapshot and Run are then two operations.
+func (t Transaction) Races() bool { return len(t.racedTables()) > 0 }
+
+// Snapshot makes the reads of t that take no lock, and changes nothing.
+func (t Transaction) Snapshot(tx *table.Tx, session Session) value.Value {
+	trial := &progress{tx: tx.Commit().Begin(), seed: session.Seed}
+	// A failure shows again when the transaction runs.
+	_, _ = t.run(trial, session)
+	var snapshot value.Builder
+	for _, name := range t.racedTables() {
+		rows := tx.Scan(name, func(row table.Row) bool {
+			return slices.ContainsFunc(trial.plainReads, func(read table.Read) bool { return read.Table == name && read.Match(row) })
+		})
+		snapshot.Set(name, value.Array(mapped(rows, func(row table.Row) value.Value {
+			return value.Array(value.Int(row.Number), value.String(row.Seed), row.Cells)
+		})...))
+	}
+	return snapshot.Value()
+}
+
+// Run runs the statements. snapshot is undefined, or what Snapshot returned
+// earlier. After an error the caller must discard tx.
+func (t Transaction) Run(tx *table.Tx, session Session, snapshot value.Value) (Outcome, error) {
+	outcome, err := t.run(&progress{tx: tx, seed: session.Seed, snapshot: snapshot}, session)
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		refusal.Before = t.Results(outcome)
+		refusal.Query = t.steps[len(refusal.Before)].query
+	}
+	return outcome, err
+}
+
+func (t Transaction) run(p *progress, session Session) (Outcome, error) {
+	var rows []table.Row
+	var summaries []value.Value
+	err := catch(func() {
+		for _, s := range t.steps {
+			x := &executor{progress: p, dialect: t.dialect, now: session.Now, values: s.values, view: p.tx.Commit(), stale: !p.waited, earlier: p.tx.Changes}
+			result := x.execute(s.statement)
+			for _, r := range result.records {
+				var cells value.Builder
+				for i, name := range r.names {
+					cells.Set(name, r.values[i].output(session))
+				}
+				rows = append(rows, table.Row{Cells: cells.Value(), Seed: r.seed})
+			}
+			if t.dialect == Postgres {
+				// Its node shows neither, and equal answers let the search merge states.
+				result.count, result.insertID = 0, 0
+			}
+			summaries = append(summaries, value.Array(value.Int(len(result.records)), value.Int(result.count), value.Int(result.insertID)))
+		}
+	})
+	return Outcome{rows, value.Array(summaries...)}, err
+}
+
+// Results divides an outcome by statement.
+func (t Transaction) Results(outcome Outcome) []Result {
+	results, rows := make([]Result, outcome.Value.Len()), outcome.Rows
+	for i, summary := range outcome.Value.Elems() {
+		count := int(summary.At(0).Num())
+		results[i] = Result{t.steps[i].query, t.steps[i].Command == commandSelect, rows[:count], int(summary.At(1).Num()), int(summary.At(2).Num())}
+		rows = rows[count:]
+	}
+	return results
+}
+
+// Lookup returns a sample answer if t is a query that only reads but is not
+// modelled, so that its answer has to come from a fixture.
+func (t Transaction) Lookup() (sample value.Value, is bool) {
+	if len(t.steps) != 1 || t.steps[0].Command != commandLookup {
+		return value.Undefined, false
+	}
+	var row value.Builder
+	for _, output := range t.steps[0].Columns {
+		if output.Name != "" {
+			row.Set(output.Name, plausible(output.Name))
+		}
+	}
+	if len(t.steps[0].Columns) == 0 || slices.ContainsFunc(t.steps[0].Columns, func(output namedExpression) bool { return output.Name == "" }) {
+		row.Set("id", value.Int(1))
+	}
+	return value.Array(row.Value()), true
+}

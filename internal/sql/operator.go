@@ -171,7 +171,8 @@ func (d Dialect) compareMixed(a, b datum, lenient bool) int {
 // operand gives an untyped string the type that arithmetic with other implies.
 func (d Dialect) operand(name string, side, other datum) datum {
 	untyped := side.kind == kindLiteral || side.kind == kindText && d == MySQL
-	switch text := strings.TrimSpace(side.v.Str()); {
+	text := strings.TrimSpace(side.v.Str())
+	switch {
 	case side.kind == kindBoolean && d == MySQL:
 		return side.as(kindInteger)
 	case !untyped:

@@ -1,0 +1,105 @@
+package database
+
+import (
+	"strings"
+
+	"retryproof/internal/node"
+	"retryproof/internal/script"
+	"retryproof/internal/value"
+)
+
+// A resolvable is one {{ }} that a node evaluates by itself. It ends at the
+// first }}, whatever the JavaScript inside means.
+type resolvable struct {
+	source   string
+	template *script.Template
+}
+
+func resolvablesIn(text string) []resolvable {
+	var all []resolvable
+	for {
+		_, rest, opened := strings.Cut(text, "{{")
+		code, after, closed := strings.Cut(rest, "}}")
+		if !opened || !closed {
+			return all
+		}
+		source := "{{" + code + "}}"
+		all, text = append(all, resolvable{source, script.Compile(value.String("=" + source))}), after
+	}
+}
+
+func (r resolvable) eval(c node.Context, index int) (value.Value, error) {
+	return r.template.Eval(c.Scripts(), c, index)
+}
+
+// A queryText is the Query field, whose expressions count with or without a leading "=".
+type queryText struct {
+	text        string
+	resolvables []resolvable
+}
+
+func queryTextOf(parameters value.Value) queryText {
+	text := strings.TrimPrefix(parameters.Get("query").Str(), "=")
+	return queryText{text, resolvablesIn(text)}
+}
+
+// outline returns the text with "$" for each expression.
+func (q queryText) outline() string {
+	text := q.text
+	for _, r := range q.resolvables {
+		text = strings.Replace(text, r.source, "$", 1)
+	}
+	return text
+}
+
+func (q queryText) eval(c node.Context, index int) (string, error) {
+	text := q.text
+	for _, r := range q.resolvables {
+		v, err := r.eval(c, index)
+		if err != nil {
+			return "", err
+		}
+		text = replaceFirst(text, r.source, v.ToString())
+	}
+	return text, nil
+}
+
+// replaceFirst is JavaScript's String.replace, in whose replacement $ is special.
+func replaceFirst(text, old, replacement string) string {
+	before, after, found := strings.Cut(text, old)
+	if !found {
+		return text
+	}
+	if strings.Contains(replacement, "$") {
+		replacement = strings.NewReplacer("$$", "$", "$&", old, "$`", before, "$'", after).Replace(replacement)
+	}
+	return before + replacement + after
+}
+
+// commaList splits at commas and trims each entry.
+func commaList(text string) []string {
+	entries := strings.Split(text, ",")
+	for i, entry := range entries {
+		entries[i] = strings.TrimSpace(entry)
+	}
+	return entries
+}
+
+func stringValues(texts []string) []value.Value {
+	values := make([]value.Value, len(texts))
+	for i, text := range texts {
+		values[i] = value.String(text)
+	}
+	return values
+}
+
+func texts(list value.Value) []string {
+	if list.IsString() {
+		return []string{list.Str()}
+	}
+	var all []string
+	for _, element := range list.Elems() {
+		all = append(all, element.ToString())
+	}
+	return all
+}

@@ -44,6 +44,8 @@ func (d *draft) nodes() ([]*Node, map[string]*Node, error) {
 			cause = `has no "type"`
 		case n.Name == "":
 			cause = `has no "name"`
+		case !object.Get("typeVersion").Nullish() && finiteOr(object.Get("typeVersion"), 0) <= 0:
+			cause = `has a "typeVersion" that is not a positive number`
 		case byName[n.Name] != nil:
 			cause = "has the same name as " + byName[n.Name].JSONPath + "; duplicate node names make connections ambiguous"
 		}

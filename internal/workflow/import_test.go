@@ -172,6 +172,7 @@ func TestSyntaxErrorsNameCauseAndPlace(t *testing.T) {
 		{`{"a": "C:\users"}`, 1, 10, "backslash"},
 		{"{\n\"caf\xe9\": 1}", 2, 5, "not UTF-8"},
 		{"{\x00}\x00", 1, 2, "UTF-16"},
+		{`{"a": NaN}`, 1, 7, "NaN"},
 		{"<html>", 1, 1, "does not start"},
 		{`{"` + madeUpKey + `": 1 "b": 2}`, 1, 32, "missing comma"},
 	} {
@@ -197,6 +198,7 @@ func TestInvalidWorkflows(t *testing.T) {
 	const a = `{"name": "A", "type": "n8n-nodes-base.noOp"}`
 	for _, c := range []struct{ nodes, connections, path string }{
 		{`[` + a + `,` + a + `]`, `{}`, "$.nodes[1]"},
+		{`[{"name": "A", "type": "n8n-nodes-base.noOp", "typeVersion": "n/a"}]`, `{}`, "$.nodes[0]"},
 		{`[{"name": "A"}]`, `{}`, "$.nodes[0]"},
 		{`[{"type": "n8n-nodes-base.noOp"}]`, `{}`, "$.nodes[0]"},
 		{`[` + a + `, "A"]`, `{}`, "$.nodes[1]"},

@@ -97,6 +97,8 @@ func explain(text []byte, offset int) error {
 		cause = "more text follows the end of the JSON"
 	case closes && (next == ',' || bytes.HasSuffix(before, []byte(","))):
 		cause = "a trailing comma before a closing bracket"
+	case next == 'N' || next == 'I' || next == 'T' || next == 'F' || next == 'u':
+		cause = "a bare word such as NaN, Infinity, None or True; JSON has only true, false and null"
 	case next < ' ':
 		cause = "a line break or control character inside a string; a quote may be missing"
 	case next == '\\':

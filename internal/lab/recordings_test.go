@@ -48,7 +48,10 @@ func eachCase(t *testing.T, file string, test func(t *testing.T, folder string))
 
 func TestRunMatchesRealN8n(t *testing.T) {
 	eachCase(t, "observed.json", func(t *testing.T, folder string) {
-		trace := must(lab.Lab{}.Run(load(folder), must(scenario.Parse(read(folder, "case.json")))))
+		trace, err := lab.Lab{}.Run(load(folder), must(scenario.Parse(read(folder, "case.json"))))
+		if err != nil {
+			t.Fatal(err)
+		}
 		for _, h := range trace.Halts {
 			t.Error(h)
 		}

@@ -39,7 +39,9 @@ func standsForURL(text, written string) bool {
 		return !strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "undefined") && !strings.HasPrefix(text, "null")
 	}
 	lower := strings.ToLower(text)
-	return strings.ContainsAny(text[:1], "<[{") || (text == strings.ToUpper(text) && strings.Contains(text, "_")) ||
+	host, _, _ := strings.Cut(text, "/")
+	named := host != strings.ToLower(host) && !strings.ContainsAny(host, ". ")
+	return named || strings.ContainsAny(text[:1], "<[{") ||
 		slices.ContainsFunc([]string{"your", "placeholder", "stand-in", "redacted", "replace"}, func(word string) bool { return strings.Contains(lower, word) })
 }
 

@@ -103,6 +103,10 @@ func compileStep(l link) step {
 		if err != nil {
 			return name, err
 		}
+		// The sandbox refuses such a key, and knows whether that comes before an error of the receiver's.
+		if isObjectBuiltIn(name.ToString()) || name.Str() == "prototype" {
+			return value.Undefined, errNeedsSandbox
+		}
 		return property(v, name.ToString())
 	}
 }

@@ -21,8 +21,8 @@ func isExtension(name string) bool { return strings.Contains(extensionMethods, "
 
 // rewrite returns the body of a function that computes the expression. Calls of
 // extension methods go through __extend, since they also apply to null and
-// undefined and are invisible as properties; $if evaluates one branch only.
-// It changes the tree.
+// undefined and are invisible as properties; $if evaluates one branch only; a
+// computed key is checked by __key. It changes the tree.
 func rewrite(tree js.IExpr, source string) string {
 	var r rewriter
 	js.Walk(visitor(r.visit), tree)
@@ -42,6 +42,11 @@ type rewriter struct {
 }
 
 func (r *rewriter) visit(n js.INode) {
+	if index, ok := n.(*js.IndexExpr); ok {
+		if _, fixed := index.Y.(*js.LiteralExpr); !fixed {
+			index.Y, r.changed = callOf("__key", group(index.Y)), true
+		}
+	}
 	call, ok := n.(*js.CallExpr)
 	if !ok {
 		return

@@ -1,2 +1,0 @@
-// Package code models the nodes that run the user's JavaScript.
-package code

@@ -41,7 +41,15 @@ func fieldsOrJSON(p *parameters, choice, list, text string) value.Value {
 	if p.text("keypair", choice) == "json" {
 		return p.parse(p.get(text), text)
 	}
-	return collect(p.pairs(list, "parameters"), p.c.Node().Version >= 4.3)
+	return collect(listed(p, list), p.c.Node().Version >= 4.3)
+}
+
+// listed returns a list's entries. The default is the editor's one blank entry, and n8n sends it.
+func listed(p *parameters, list string) []value.Value {
+	if !p.has(list) {
+		return []value.Value{value.Object(value.M("name", value.String("")), value.M("value", value.String("")))}
+	}
+	return p.pairs(list, "parameters")
 }
 
 // collect makes an object of entries. With gather, a repeated name gets a list of its values.
@@ -62,13 +70,7 @@ func collect(entries []value.Value, gather bool) value.Value {
 
 func (d *draft) readBody(p *parameters) {
 	version, kind, specify := p.c.Node().Version, p.text("json", "contentType"), p.text("keypair", "specifyBody")
-	entries := func() []value.Value {
-		if !p.has("bodyParameters") {
-			// The editor's one blank entry is the default, and n8n sends it.
-			return []value.Value{value.Object(value.M("name", value.String("")), value.M("value", value.String("")))}
-		}
-		return p.pairs("bodyParameters", "parameters")
-	}
+	entries := func() []value.Value { return listed(p, "bodyParameters") }
 	switch {
 	case kind == "raw":
 		d.body, d.contentType = jsonOrText(p.get("body")), p.text("", "rawContentType")
@@ -81,6 +83,9 @@ func (d *draft) readBody(p *parameters) {
 		d.body = decodeForm(p.get("body").Str()).Or(value.EmptyObject)
 	case specify == "json":
 		d.body = p.objectOrParse(p.get("jsonBody"), "The JSON body")
+		if d.body.IsNumber() || d.body.IsBool() {
+			p.fail("A number or a boolean cannot be sent as the body")
+		}
 	case kind == "json" && version >= 4:
 		d.body = value.EmptyObject
 		for _, entry := range entries() {

@@ -12,7 +12,7 @@ import (
 
 // A fixture never runs dry as a real list does, so a provider has only so many pages.
 const (
-	usualPages = 2
+	usualPages = 3
 	// mostPages is the most that a node's own limit can ask for.
 	mostPages = 5
 )

@@ -106,6 +106,19 @@ func TestWebhookDescribesItsEvents(t *testing.T) {
 	}
 }
 
+// n8n starts no execution for these, so no recording can hold them.
+func TestDeliveriesThatRunNothing(t *testing.T) {
+	for options, want := range map[string]int{
+		`{"onlyRunIf": "={{ $json.body.wanted }}"}`: 200,
+		`{"responseData": "={{ $json.body.id }}"}`:  500,
+	} {
+		played := play(t, chain("webhook", `{"options": `+options+`}`, "httpRequest", `{"url": "https://shop.example"}`), `{"body": {}}`)
+		if played.Response.Status != want || len(played.Calls) > 0 {
+			t.Errorf("%s: got %+v after %d calls", options, played.Response, len(played.Calls))
+		}
+	}
+}
+
 func TestKeyOf(t *testing.T) {
 	w := chain("httpRequest", `{"method": "POST", "url": "=https://api-m.paypal.com/v2/payments/captures/{{ $json.id }}/refund"}`)
 	if key := web.KeyOf(w.Nodes[0]); key.Header != "PayPal-Request-Id" || key.Support != node.KeyHonoured {

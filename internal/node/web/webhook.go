@@ -47,6 +47,9 @@ func buildWebhook(_ *workflow.Workflow, n *workflow.Node) (node.Model, error) {
 	if n.Version >= 2 && mode != string(streaming) {
 		h.refusal = CheckResponders(n, trigger.Mode)
 	}
+	if data := n.Parameters.Get("options", "responseData").Str(); mode == string(node.OnReceived) && strings.HasPrefix(data, "=") && strings.Contains(data, "$json") {
+		h.refusal = node.Failf("Response Data reads $json, which does not exist yet when n8n prepares the answer")
+	}
 	return model, nil
 }
 

@@ -75,7 +75,7 @@ func TestSentKey(t *testing.T) {
 		{"POST api.resend.com/contacts", "idempotency-key", "", "k", node.KeyUnknown},
 		{"POST slack.com/api/chat.postMessage", "idempotency-key", "", "k", node.KeyIgnored},
 		{"POST api.stripe.com.evil.example/v1/refunds", "idempotency-key", "", "k", node.KeyUnknown},
-		{"POST shop.example/refunds", "x-request-id", "", "", node.KeyUnknown},
+		{"POST shop.example/refunds", "x-idempotency-key", "", "", node.KeyUnknown},
 	} {
 		to := address(test.request)
 		key, support := SentKey(node.Request{Method: to.Method, Host: to.Host, Path: to.Path,

@@ -34,6 +34,10 @@ func KeyFor(to Address) Key {
 		return key
 	case at("connect.squareup.com", "connect.squareupsandbox.com"):
 		return Key{BodyField: "idempotency_key", Support: node.KeyHonoured}
+	case at("api.mercadopago.com"):
+		return Key{Header: "X-Idempotency-Key"}
+	case at("api.yookassa.ru"):
+		return Key{Header: "Idempotence-Key"}
 	case at("slack.com", "*.slack.com", "gmail.googleapis.com", "sheets.googleapis.com", "api.telegram.org", "api.twilio.com"),
 		at("www.googleapis.com") && strings.Contains(to.Path, "/gmail/"):
 		return Key{Support: node.KeyIgnored}
@@ -43,7 +47,7 @@ func KeyFor(to Address) Key {
 
 // SentKey returns the idempotency key that a request carries, and what the
 // provider does with it. A key in a place where a known provider does not look
-// is ignored.
+// is ignored. For an unknown provider, only the standard header is a key.
 func SentKey(request node.Request) (string, node.KeySupport) {
 	key := KeyFor(Address{request.Method, request.Host, request.Path})
 	sent := request.Headers.Get(strings.ToLower(key.Header))
@@ -55,13 +59,9 @@ func SentKey(request node.Request) (string, node.KeySupport) {
 	}
 	for _, fields := range []value.Value{request.Headers, request.Body} {
 		for name, field := range fields.Members() {
-			if !field.IsString() || field.Str() == "" || !strings.Contains(strings.ToLower(name), "idempoten") {
-				continue
+			if key.Support != node.KeyUnknown && field.Str() != "" && strings.Contains(strings.ToLower(name), "idempoten") {
+				return field.Str(), node.KeyIgnored
 			}
-			if key.Support == node.KeyUnknown {
-				return field.Str(), node.KeyUnknown
-			}
-			return field.Str(), node.KeyIgnored
 		}
 	}
 	return "", key.Support

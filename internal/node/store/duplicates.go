@@ -185,6 +185,10 @@ func recordLatest(r records, b batch, read []table.Row) (fresh, seen []string, e
 func withinInput(c node.Context) (node.Output, error) {
 	p, input := paramsOf(c, 0), c.Input(0)
 	flat, trim := p.get("options", "disableDotNotation").Truthy(), p.get("options", "removeOtherFields").Truthy()
+	if p.c.Node().Version >= 2 && cmp.Or(p.text("compare"), "allFields") == "allFields" {
+		// The editor hides these options here, and n8n drops what is hidden.
+		flat, trim = false, false
+	}
 	fields := comparedFields(p, flat)
 	keys := make([][]value.Value, len(input))
 	for i, in := range input {
@@ -233,11 +237,14 @@ func pick(p *params, json value.Value, fields []string) value.Value {
 func comparedFields(p *params, flat bool) []string {
 	compare, input := cmp.Or(p.text("compare"), "allFields"), p.c.Input(0)
 	var named []string
-	if compare != "allFields" {
-		named = texts(p.get(map[bool]string{true: "fieldsToCompare", false: "fieldsToExclude"}[compare == "selectedFields"]))
-		if len(named) == 0 {
-			p.fail("No fields are named for the comparison")
-		}
+	switch compare {
+	case "selectedFields":
+		named = texts(p.get("fieldsToCompare"))
+	case "allFieldsExcept":
+		named = texts(p.get("fieldsToExclude"))
+	}
+	if compare != "allFields" && len(named) == 0 {
+		p.fail("No fields are named for the comparison")
 	}
 	if compare == "selectedFields" {
 		return named

@@ -180,14 +180,18 @@ func (p pageProperty) full(v value.Value) value.Value {
 // valueFields names the parameter that holds each kind of value, where it is
 // not the kind followed by "Value".
 var valueFields = map[string][]string{
-	"title": {"title", "titleValue"}, "rich_text": {"textContent", "richTextValue"}, "date": {"date", "dateStart"},
+	"title": {"title", "titleValue"}, "rich_text": {"textContent"}, "date": {"date", "dateStart"},
 	"phone_number": {"phoneValue", "phoneNumberValue"}, "multi_select": {"multiSelectValue"},
 	"created_time": {"createdTimeValue"}, "last_edited_time": {"lastEditedTime", "lastEditedTimeValue"},
 }
 
-// given returns the value in a property's entry or condition.
+// given returns the value in a property's entry or condition. Version 3 shares
+// one parameter among several kinds.
 func (p pageProperty) given(entry value.Value) value.Value {
 	v := entry.Get(p.kind + "Value")
+	for _, name := range []string{"optionValue", "richTextValue", "dateValue"} {
+		v = v.Or(entry.Get(name))
+	}
 	for _, name := range valueFields[p.kind] {
 		v = v.Or(entry.Get(name))
 	}

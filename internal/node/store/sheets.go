@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -18,6 +17,9 @@ func init() { node.Register(node.Base+"googleSheets", buildSheets) }
 
 // rowNumber is the field in which the node gives a row's place in its sheet.
 const rowNumber = "row_number"
+
+// cleared is the only cell of a row that was emptied and keeps its place.
+const cleared = "(cleared)"
 
 // firstRow is the place of the first row of data, below the header.
 const firstRow = 2
@@ -121,6 +123,9 @@ func (s sheet) placed(tx *table.Tx, r records, f filter) []table.Row {
 	}
 	var rows []table.Row
 	for i, row := range tx.Scan(r.table, table.All) {
+		if row.Cells.Has(cleared) && row.Cells.Len() == 1 {
+			continue
+		}
 		if row.Cells = s.withPlace(row, firstRow+i); f.match(row.Cells) {
 			rows = append(rows, row)
 		}
@@ -133,7 +138,7 @@ func (sheet) place(row table.Row) int {
 }
 
 func (sheet) withPlace(row table.Row, place int) value.Value {
-	return value.Assign(one(rowNumber, value.Int(place)), row.Cells.Without(rowNumber))
+	return value.Assign(one(rowNumber, value.Int(place)), row.Cells.Without(rowNumber, cleared))
 }
 
 // atPlaces returns the stored rows in count places from start.
@@ -207,7 +212,6 @@ func (s sheet) readFor(r records, p *params) ([]item.Item, error) {
 		return nil, p.err
 	}
 	rows, err := s.find(r, combined(all, filters))
-	rows = slices.DeleteFunc(slices.Clone(rows), func(row table.Row) bool { return row.Cells.Len() == 1 && row.Seed == "" })
 	if !all && len(filters) > 0 {
 		rows = byFilter(rows, filters, firstOnly)
 	}
@@ -315,7 +319,7 @@ func (s sheet) removeRows(r records, operation string, access node.Access, start
 		inPlace := operation == "clear" && len(s.atPlaces(tx, r, start+count, 1)) > 0
 		for _, row := range rows {
 			if inPlace {
-				tx.Update(r.table, row, value.EmptyObject)
+				tx.Update(r.table, row, one(cleared, value.True))
 			} else {
 				tx.Delete(r.table, row)
 			}

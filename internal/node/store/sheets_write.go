@@ -235,7 +235,7 @@ func (s sheet) write(r records, edits []edit, orAppend bool) error {
 				r.merge(tx, rows[:1], e.cells)
 			} else {
 				// A sheet takes a write to any row, such as one that a trigger reported.
-				tx.Insert(r.table, value.Assign(one(rowNumber, value.Int(e.place)), s.blanks, e.cells))
+				r.put(tx, equals(rowNumber, value.Int(e.place)), e.cells, s.blanks.With(rowNumber, value.Int(e.place)))
 			}
 		}
 		return nil

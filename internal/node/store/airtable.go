@@ -51,7 +51,8 @@ func buildAirtable(w *workflow.Workflow, n *workflow.Node) (node.Model, error) {
 	}
 	a := airtable{airtables.namer(w, n), n.Version, standIns(n.Parameters)}
 	access, run := node.IdempotentWrite, a.update
-	switch n.Parameters.Get("operation").StrOr("get") {
+	name := n.Parameters.Get("operation").StrOr("get")
+	switch name {
 	case "get", "read":
 		access, run = node.Read, a.get
 	case "search", "list":
@@ -66,7 +67,22 @@ func buildAirtable(w *workflow.Workflow, n *workflow.Node) (node.Model, error) {
 	default:
 		return node.BuildFallback(w, n)
 	}
+	if n.Version >= 2 && name != "get" && name != "deleteRecord" {
+		run = withErrorObject(run)
+	}
 	return model(access, a.static(), eachItem(run)), nil
+}
+
+// withErrorObject gives a node that is set to go on the error item of version 2.
+func withErrorObject(run operation) operation {
+	return func(p *params) ([]item.Item, error) {
+		items, err := run(p)
+		if err == nil || !node.Continues(p.c, err) {
+			return items, err
+		}
+		message := one("message", value.String(err.Error()))
+		return single(p, message.With("error", message), nil)
+	}
 }
 
 func (a airtable) at(p *params) records {

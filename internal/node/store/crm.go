@@ -100,17 +100,30 @@ func criteriaOf(v value.Value, path []string) []criterion {
 	return found
 }
 
+// part is a role that some node plays on a table.
+type part struct {
+	table string
+	role  role
+}
+
+var playedParts survey[map[part]bool]
+
+func partsOf(w *workflow.Workflow) map[part]bool {
+	parts := map[part]bool{}
+	for _, n := range w.Nodes {
+		if slices.Contains(crmTypes, strings.TrimPrefix(n.Type, node.Base)) {
+			d := describeCRM(n)
+			parts[part{d.table(), d.role}] = true
+		}
+	}
+	return parts
+}
+
 // buildCRM makes a store of a resource only where the workflow both searches
 // for it and creates it. Everything else stays a plain call.
 func buildCRM(w *workflow.Workflow, n *workflow.Node) (node.Model, error) {
-	d := describeCRM(n)
-	if d.role == noRole || !slices.ContainsFunc(w.Nodes, func(other *workflow.Node) bool {
-		if other.Type != n.Type {
-			return false
-		}
-		partner := describeCRM(other)
-		return partner.resource == d.resource && partner.role != noRole && partner.role != d.role
-	}) {
+	d, parts := describeCRM(n), playedParts.of(w, partsOf)
+	if d.role == noRole || !parts[part{d.table(), searches}] || !parts[part{d.table(), creates}] {
 		return node.BuildFallback(w, n)
 	}
 	if d.sample = d.op.Sample(); d.sample.IsArray() {

@@ -82,7 +82,9 @@ func (d dataTable) emptyTable(p *params, andDelete bool) ([]item.Item, error) {
 			list.drop(tx, entry)
 			tx.Declare(r.table, nil)
 		}
-		return r.drop(tx, everything)
+		rows := r.drop(tx, everything)
+		tx.Renumber(r.table)
+		return rows
 	})
 	if andDelete {
 		return single(p, succeeded.With("deletedTableId", id), err)

@@ -91,7 +91,8 @@ func blank(cell value.Value) bool {
 // compared tests a column with one of eq, neq, gt, gte, lt and lte. As in SQL,
 // a null cell passes none of them. It returns false for any other operator.
 func compared(column, operator string, v value.Value) (filter, bool) {
-	example, passes := v, []int{0}
+	var example value.Value
+	var passes []int
 	switch operator {
 	case "eq":
 		return where(column, v, func(cell value.Value) bool { return !cell.Nullish() && sameCell(cell, v) }), true
@@ -100,11 +101,11 @@ func compared(column, operator string, v value.Value) (filter, bool) {
 	case "gt":
 		example, passes = beyond(v, 1), []int{1}
 	case "gte":
-		example, passes = beyond(v, 1), append(passes, 1)
+		example, passes = beyond(v, 1), []int{0, 1}
 	case "lt":
 		example, passes = beyond(v, -1), []int{-1}
 	case "lte":
-		example, passes = beyond(v, -1), append(passes, -1)
+		example, passes = beyond(v, -1), []int{-1, 0}
 	default:
 		return filter{}, false
 	}

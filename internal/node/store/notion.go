@@ -86,15 +86,23 @@ type notion struct {
 	properties []pageProperty
 }
 
-func buildNotion(w *workflow.Workflow, n *workflow.Node) (node.Model, error) {
-	d := notion{namer: databases.namer(w, n), version: n.Version}
-	for _, other := range d.directory.nodes {
-		for _, entry := range slices.Concat(other.Parameters.Get("propertiesUi", "propertyValues").Elems(), other.Parameters.Get("filters", "conditions").Elems()) {
-			if property := propertyOf(entry.Get("key")); property.kind != "" && !slices.Contains(d.properties, property) {
-				d.properties = append(d.properties, property)
+var namedProperties survey[[]pageProperty]
+
+func propertiesOf(w *workflow.Workflow) []pageProperty {
+	var properties []pageProperty
+	listed := map[pageProperty]bool{}
+	for _, n := range w.Nodes {
+		for _, entry := range slices.Concat(n.Parameters.Get("propertiesUi", "propertyValues").Elems(), n.Parameters.Get("filters", "conditions").Elems()) {
+			if property := propertyOf(entry.Get("key")); property.kind != "" && !listed[property] {
+				listed[property], properties = true, append(properties, property)
 			}
 		}
 	}
+	return properties
+}
+
+func buildNotion(w *workflow.Workflow, n *workflow.Node) (node.Model, error) {
+	d := notion{databases.namer(w, n), n.Version, namedProperties.of(w, propertiesOf)}
 	switch n.Parameters.Get("resource").StrOr("page") + "/" + n.Parameters.Get("operation").StrOr("create") {
 	case "databasePage/create":
 		return model(node.Write, notionTable, eachItem(d.create)), nil

@@ -12,6 +12,26 @@ import (
 	"retryproof/internal/workflow"
 )
 
+// survey remembers a finding about the workflow that is being built, to spare
+// each of its nodes a walk over all the others.
+type survey[T any] struct {
+	latest atomic.Pointer[finding[T]]
+}
+
+type finding[T any] struct {
+	about *workflow.Workflow
+	found T
+}
+
+func (s *survey[T]) of(w *workflow.Workflow, find func(*workflow.Workflow) T) T {
+	latest := s.latest.Load()
+	if latest == nil || latest.about != w {
+		latest = &finding[T]{w, find(w)}
+		s.latest.Store(latest)
+	}
+	return latest.found
+}
+
 // reference is how a node names a document or a table. Either part may be empty.
 type reference struct{ id, name string }
 
@@ -30,16 +50,12 @@ type family struct {
 	// isReal tells a container's real id from a template's placeholder. It may be nil.
 	isReal func(id string) bool
 
-	// latest spares each node of a workflow a walk over all the others.
-	latest atomic.Pointer[directory]
+	directories survey[*directory]
 }
 
 // directory holds the tables that one workflow names without expressions.
 type directory struct {
-	family   *family
-	workflow *workflow.Workflow
-	// nodes are all the nodes of the family.
-	nodes   []*workflow.Node
+	family  *family
 	entries []*entry
 	byPlace map[place]*entry
 	// removesRows is set if any of the nodes deletes or clears.
@@ -63,11 +79,7 @@ type namer struct {
 }
 
 func (f *family) namer(w *workflow.Workflow, n *workflow.Node) namer {
-	d := f.latest.Load()
-	if d == nil || d.workflow != w {
-		d = f.list(w)
-		f.latest.Store(d)
-	}
+	d := f.directories.of(w, f.list)
 	if at, fixed := f.fixedPlace(n); fixed {
 		return namer{d, d.find(at)}
 	}
@@ -150,14 +162,13 @@ func named(name value.Value) value.Value {
 func (f *family) genuine(id string) bool { return f.isReal != nil && f.isReal(id) }
 
 func (f *family) list(w *workflow.Workflow) *directory {
-	d := &directory{family: f, workflow: w, byPlace: map[place]*entry{}}
+	d := &directory{family: f, byPlace: map[place]*entry{}}
 	var places []place
 	users := map[place][]*workflow.Node{}
 	for _, n := range w.Nodes {
 		if !strings.HasPrefix(n.ShortType(), f.shortType) {
 			continue
 		}
-		d.nodes = append(d.nodes, n)
 		if operation := n.Parameters.Get("operation").Str(); operation == "delete" || operation == "clear" {
 			d.removesRows = true
 		}

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"retryproof/internal/item"
@@ -108,17 +109,28 @@ func (s sheet) append(c node.Context) (node.Output, error) {
 	if err != nil || mode == noCells {
 		return nil, err
 	}
-	r.items = indexes(len(c.Input(0)))
-	values, rows := make([]value.Value, len(r.items)), make([]value.Value, len(r.items))
-	for i := range values {
-		p := paramsOf(c, i)
-		values[i] = s.values(p, mode)
-		if rows[i] = value.Assign(s.blanks, s.entered(p, values[i])); p.err != nil {
-			return nil, p.err
-		}
+	values, err := s.allValues(c, mode)
+	if err != nil {
+		return nil, err
+	}
+	r.items = indexes(len(values))
+	rows := make([]value.Value, len(values))
+	for i := range rows {
+		rows[i] = value.Assign(s.blanks, s.entered(paramsOf(c, 0), values[i]))
 	}
 	_, err = r.insert(value.Undefined, rows...)
 	return s.echo(c, mode, values), err
+}
+
+func (s sheet) allValues(c node.Context, mode string) ([]value.Value, error) {
+	values := make([]value.Value, len(c.Input(0)))
+	for i := range values {
+		p := paramsOf(c, i)
+		if values[i] = s.values(p, mode); p.err != nil {
+			return nil, p.err
+		}
+	}
+	return values, nil
 }
 
 // edit is what an update does for one item.
@@ -133,6 +145,9 @@ type edit struct {
 func (s sheet) update(c node.Context, orAppend bool) (node.Output, error) {
 	r, err := s.at(c)
 	p := paramsOf(c, 0)
+	if columns := c.Node().Parameters.Get("columns"); err == nil && s.version >= 4 && columns.Get("schema").Len()+columns.Get("matchingColumns").Len() == 0 {
+		return s.unconfigured(r)
+	}
 	mode, column := s.dataMode(p), s.matchingColumn(p)
 	if err = cmp.Or(err, p.err); err != nil || mode == noCells {
 		return s.echo(c, mode, nil), err
@@ -166,6 +181,25 @@ func (s sheet) update(c node.Context, orAppend bool) (node.Output, error) {
 		return s.echo(c, mode, nil), nil
 	}
 	return s.echo(c, mode, values), s.write(r, edits, orAppend)
+}
+
+// unconfigured stands in for an update that has never seen its sheet, as in a
+// fresh template. Which row it will change is not known, so it changes none.
+func (s sheet) unconfigured(r records) (node.Output, error) {
+	mode, name := s.dataMode(paramsOf(r.c, 0)), r.c.Node().Name
+	values, err := s.allValues(r.c, mode)
+	if err != nil {
+		return nil, err
+	}
+	r.items = indexes(len(values))
+	_, err = r.rows(request{operation: "update", access: node.IdempotentWrite, body: bodyOf(values)}, func(tx *table.Tx) []table.Row {
+		tx.Assume(table.Assumption{
+			ID:   "matching_column:" + name,
+			Text: strconv.Quote(name) + " has no column to match on, so it fails in n8n; it is taken to get one, and to change no row that the workflow reads.",
+		})
+		return nil
+	})
+	return s.echo(r.c, mode, values), err
 }
 
 func (s sheet) matchingColumn(p *params) string {

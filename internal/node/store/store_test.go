@@ -163,6 +163,13 @@ func TestAppendOrUpdateReadsOnceThenWrites(t *testing.T) {
 	}
 }
 
+func TestUnconfiguredUpdateIsAnAssumption(t *testing.T) {
+	b := newScene(t, `{"key": "a"}`, nil, sheet(4.7, `"operation": "update"`, `[{"key": "a"}]`)).play(t)
+	if op := b.Calls[0].Operation; len(op.Assumptions) != 1 || len(op.Changes) != 0 {
+		t.Errorf("assumed %v and changed %v", op.Assumptions, op.Changes)
+	}
+}
+
 func TestTableNames(t *testing.T) {
 	const first, second = "1AbcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQ", "2AbcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQ"
 	at := func(document, sheet string) string {
@@ -203,7 +210,7 @@ func TestAirtable(t *testing.T) {
 		air(2.1, `"operation": "create", `+mapper("", `{"key": "={{ $json.key }}", "status": ""}`), `[{"id": "*", "fields": {"key": "b", "status": "-"}}]`),
 		air(2.1, `"operation": "search", "filterByFormula": "={key} = '{{ $json.key }}'"`, `[{"key": "b"}]`),
 		air(2.1, `"operation": "update", `+mapper("id", `{"id": "recA", "status": "done"}`), `[{"fields": {"key": "a", "status": "done"}}]`),
-		air(2.1, `"operation": "update", `+mapper("key", `{"key": "none"}`), `[{"error": "*"}]`),
+		air(2.1, `"operation": "update", `+mapper("key", `{"key": "none"}`), `[{"error": {"message": "*"}}]`),
 		air(2.1, `"operation": "upsert", `+mapper("key", `{"key": "b", "status": "new"}`), ``),
 		air(2.2, `"operation": "search", "sort": {"property": [{"field": "key", "direction": "desc"}]}`, `[{"fields": {"status": "new"}}, {"id": "recA"}]`),
 		air(2.1, `"operation": "deleteRecord", "id": "recA"`, `[{"deleted": true}]`),

@@ -129,14 +129,12 @@ func (x *explorer) leaveUndecided(reason string) {
 // visit makes a move and queues those that can follow it.
 func (x *explorer) visit(from *state, m move) {
 	s := x.apply(from, m)
-	if !x.options.naive {
-		hash := x.hash(s)
-		if _, seen := x.visited[hash]; seen {
-			x.schedules++
-			return
-		}
-		x.visited[hash] = struct{}{}
+	hash := x.hash(s)
+	if _, seen := x.visited[hash]; seen {
+		x.schedules++
+		return
 	}
+	x.visited[hash] = struct{}{}
 	if len(s.world.Running) == 0 && !slices.ContainsFunc(s.world.Events, func(p world.Progress) bool { return p.Owed }) {
 		x.schedules++
 		x.judgeLosses(s)
@@ -164,16 +162,16 @@ func (x *explorer) isSpent(s *state) bool {
 
 // hash covers all of a state that can affect what is still to be found out.
 func (x *explorer) hash(s *state) uint64 {
-	hash := value.Mix(x.salt, bits(s.uncertain))
+	hash, exact := value.Mix(x.salt, bits(s.uncertain)), x.options.naive
 	for _, p := range s.world.Events {
-		hash = value.Mix(hash, uint64(p.Attempts)<<8|bits(p.Acknowledged, p.Owed, p.RetriedEarly, p.Failed, p.Calm && x.setting.Sender.Ticks))
+		hash = value.Mix(hash, uint64(p.Attempts)<<8|bits(p.Acknowledged, p.Owed, p.RetriedEarly, p.Failed, p.Calm && (exact || x.setting.Sender.Ticks)))
 	}
-	if x.anyShared {
-		hash += s.world.Stores.Hash(x.isShared)
+	if x.anyShared || exact {
+		hash += s.world.Stores.Hash(func(name string) bool { return exact || x.isShared(name) })
 	}
 	for _, e := range s.world.Running {
 		id, doomed := e.State.ID, s.isDoomed(e)
-		if doomed && !e.State.Durable {
+		if doomed && !e.State.Durable && !exact {
 			id = 0
 		}
 		own := value.Mix(id, uint64(e.Event)<<8|bits(e.Awaited, e.Retry, e.Calm && !doomed, doomed))
@@ -188,7 +186,7 @@ func (x *explorer) hash(s *state) uint64 {
 		if entry == nil {
 			continue
 		}
-		if e := x.effects[x.book.Slots[slot].Effect]; x.judged(e) {
+		if e := x.effects[x.book.Slots[slot].Effect]; x.judged(e) || exact {
 			hash += value.Mix(entry.Hash, uint64(slot)<<32|uint64(entry.Count))
 		} else if e.loss.open() || x.markers[slot] {
 			hash += value.Mix(1, uint64(slot)<<32|uint64(min(entry.Count, x.baselineCounts[slot])))

@@ -25,7 +25,8 @@ type Options struct {
 	// Progress is called now and then, with the schedules and the fault count so far.
 	Progress func(schedules, faults int)
 
-	// naive turns every reduction off, for the tests that check them.
+	// naive turns every reduction off, for the tests that check them: it tries
+	// every order and every fault, and merges only identical states.
 	naive bool
 }
 

@@ -45,7 +45,6 @@ func TestFindingsNameTheRootCause(t *testing.T) {
 		"redis-get-set-concurrent":     CheckThenAct,
 		"static-data-overlapping":      CheckThenAct,
 		"redis-incr-429-redelivery":    GuardBlocksRetry,
-		"claim-acks-pending":           AcknowledgedWhilePending,
 		"pg-insert-conflict-v2-6":      GuardIgnored,
 		"reserve-release-on-error":     ReleasedWhenUnsure,
 		"guard-key-misspelt":           KeyTooCoarse,
@@ -56,6 +55,15 @@ func TestFindingsNameTheRootCause(t *testing.T) {
 				t.Errorf("the causes are %v, want %s among them", got, want)
 			}
 		})
+	}
+}
+
+func TestACopyAcknowledgedWhileTheClaimIsPendingTakesTwoFaults(t *testing.T) {
+	program := recorded(t, "claim-acks-pending")
+	c := planWithTables(program)
+	c.Faults = []contract.FaultKind{contract.Copy, contract.Refusal}
+	if r := run(t, program, c, Options{}); !slices.Equal(rules(r), []Rule{AcknowledgedWhilePending}) || r.Findings[0].Likelihood != TwoFaults {
+		t.Errorf("got %+v", r.Findings)
 	}
 }
 

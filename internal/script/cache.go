@@ -110,12 +110,13 @@ func (e *evaluation) lookUp(b *branch) *result {
 }
 
 // answersAhead returns pairs of a likely question and its answer, to spare round
-// trips. It guesses only reads that leave no trace in the Scope.
+// trips. It guesses only reads that leave no trace in the Scope, which keeps
+// track even of the other nodes whose items were looked at.
 func (e *evaluation) answersAhead(likely []question) (pairs []string) {
 	for _, q := range likely {
 		if _, answered := e.answers[q.text]; !answered {
 			switch q.read.Kind {
-			case readStatic, readSeed, readEvaluate, readParameter:
+			case readOutput, readStatic, readSeed, readEvaluate, readParameter:
 				continue
 			}
 		}

@@ -44,6 +44,13 @@ func (r *Runtime) Close() {
 // maxDigests bounds the digests that wait for TakeDigests; the oldest go first.
 const maxDigests = 64
 
+// NoteDigest adds an HMAC, in the encoding that was asked for, to those that TakeDigests returns.
+func (r *Runtime) NoteDigest(encoded string) {
+	if !slices.Contains(r.digests, encoded) {
+		r.digests = append(r.digests[max(len(r.digests)+1-maxDigests, 0):], encoded)
+	}
+}
+
 // TakeDigests returns the HMACs that scripts computed since the last call, as
 // they encoded them, so that a test delivery can carry the expected signature.
 func (r *Runtime) TakeDigests() []string {
@@ -74,9 +81,7 @@ func (r *Runtime) run(f *frame, source sandbox.Program) (value.Value, error) {
 		return value.Undefined, e.halted
 	}
 	for _, digest := range result.digests {
-		if !slices.Contains(r.digests, digest) {
-			r.digests = append(r.digests[max(len(r.digests)+1-maxDigests, 0):], digest)
-		}
+		r.NoteDigest(digest)
 	}
 	if scope, ok := f.scope.(assumer); ok {
 		for _, locale := range result.locales {

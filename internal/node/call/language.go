@@ -40,6 +40,9 @@ func newLanguage(n *workflow.Node, op catalog.Operation) *language {
 	}
 	switch strings.TrimPrefix(n.Type, node.LangChain) {
 	case "agent", "openAiAssistant":
+		if n.Parameters.Get("options", "returnIntermediateSteps").Truthy() {
+			envelope = `{"output":"@","intermediateSteps":[]}`
+		}
 	case "chainLlm":
 		envelope, l.parses = chainEnvelope(n, parser)
 		if parser != nil && parser.ShortType() == "outputParserItemList" {

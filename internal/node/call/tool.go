@@ -45,13 +45,6 @@ func writingTools(w *workflow.Workflow, agent *workflow.Node, seen map[*workflow
 	return tools
 }
 
-// Tools returns the writing tools attached to a node that is no agent, such as an
-// MCP server, and a function that calls each of them once for an item.
-func Tools(w *workflow.Workflow, n *workflow.Node) ([]node.Tool, func(node.Context, item.Item) error) {
-	tools := writingTools(w, n, map[*workflow.Node]bool{n: true})
-	return describeTools(tools), func(c node.Context, in item.Item) error { return useTools(c, tools, in, in.JSON) }
-}
-
 func newTool(w *workflow.Workflow, n *workflow.Node) *tool {
 	plain := *n
 	t := &tool{node: n, plain: &plain, arguments: modelArguments(n.Parameters)}

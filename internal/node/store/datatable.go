@@ -72,7 +72,7 @@ func buildDataTable(w *workflow.Workflow, n *workflow.Node) (node.Model, error) 
 	case "table/list":
 		return model(node.Read, tableList, eachDataItem(listTables)), nil
 	case "table/create":
-		run = d.createTable
+		access, run = createAccess(n), d.createTable
 	case "table/clear", "table/delete":
 		run = func(p *params) ([]item.Item, error) { return d.emptyTable(p, name == "table/delete") }
 	case "table/update":

@@ -7,11 +7,21 @@ import (
 	"retryproof/internal/node"
 	"retryproof/internal/table"
 	"retryproof/internal/value"
+	"retryproof/internal/workflow"
 )
 
 // tableList has a row for each data table that a workflow created. A table's
 // id is the name under which it was created, so that both lead to its rows.
 const tableList = "datatable:(tables)"
+
+// createAccess counts making sure of a fixed table as a read: it is set-up that
+// all events share, and so no event's effect.
+func createAccess(n *workflow.Node) node.Access {
+	if n.Parameters.Get("options", "createIfNotExists").Truthy() && !isExpression(n.Parameters.Get("tableName")) {
+		return node.Read
+	}
+	return node.IdempotentWrite
+}
 
 func (d dataTable) createTable(p *params) ([]item.Item, error) {
 	name, rows, now := value.String(p.text("tableName")), d.name(p), timestamp(p.c.Now())
@@ -25,7 +35,7 @@ func (d dataTable) createTable(p *params) ([]item.Item, error) {
 	}
 	cells := value.Object(value.M("id", name), value.M("name", name), value.M("columns", value.Array(columns...)))
 	r := dataTableService.at(p, tableList)
-	result, err := r.do(request{operation: "table/create", access: node.IdempotentWrite, body: cells, store: func(tx *table.Tx) (node.StoreResult, error) {
+	result, err := r.do(request{operation: "table/create", access: createAccess(p.c.Node()), body: cells, store: func(tx *table.Tx) (node.StoreResult, error) {
 		if found := r.scan(tx, equals("name", name)); len(found) > 0 && reuse {
 			return node.StoreResult{Rows: found}, nil
 		} else if len(found) > 0 {

@@ -292,6 +292,15 @@ func TestRedisKeysExpire(t *testing.T) {
 	}
 }
 
+func TestMakingSureOfATableIsNoEffect(t *testing.T) {
+	b := newScene(t, `{}`, nil,
+		step{"dataTable", 1.1, `{"resource": "table", "operation": "create", "tableName": "t", "options": {"createIfNotExists": true}}`, `[{"name": "t"}]`},
+		step{"dataTable", 1.1, `{"resource": "table"}`, `[{"name": "t"}]`}).play(t)
+	if writes := b.Writes(); len(writes) != 0 {
+		t.Errorf("performed %v", writes)
+	}
+}
+
 func TestAtomicity(t *testing.T) {
 	b := newScene(t, `{"key": "a"}`, nil,
 		step{"removeDuplicates", 2, `{"operation": "removeItemsSeenInPreviousExecutions", "dedupeValue": "={{ $json.key }}"}`, `[{"key": "a"}]`},

@@ -130,7 +130,11 @@ func uuidOf(text string) datum {
 }
 
 func badInput(typeName any, text string) abort {
-	return refuse(codeBadValue, "invalid input syntax for type %v: %q", typeName, text)
+	code := codeBadValue
+	if k, _ := typeName.(kind); k.isTime() || k == kindInterval {
+		code = codeBadTime
+	}
+	return refuse(code, "invalid input syntax for type %v: %q", typeName, text)
 }
 
 func isNumeral(text string) bool {

@@ -23,6 +23,7 @@ func (e *Error) Error() string { return e.Message }
 const (
 	codeCardinality = "21000"
 	codeBadValue    = "22P02"
+	codeBadTime     = "22007"
 	codeOutOfRange  = "22003"
 	codeDivision    = "22012"
 	codeNotNull     = "23502"

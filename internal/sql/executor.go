@@ -21,14 +21,14 @@ type progress struct {
 	tx    *table.Tx
 	steps int
 	seed  uint64
-	// snapshot holds the rows that plain reads see, by table, where they were
+	// snapshot holds the rows that reads see, by table, where they were
 	// read before the transaction's writes began.
 	snapshot value.Value
 	// waited is set once the transaction holds a lock for which a rival would
 	// have made it wait. Its later statements see what that rival committed.
 	waited bool
-	// plainReads lists the reads that took no lock.
-	plainReads []table.Read
+	// scans lists the reads of FROM clauses.
+	scans []table.Read
 }
 
 // An executor runs one statement. Its own fields do not change once a scan has
@@ -40,7 +40,7 @@ type executor struct {
 	values  []datum
 	// view is the tables as the statement found them: it never reads its own writes.
 	view table.State
-	// stale tells whether plain reads come from the snapshot, and earlier are
+	// stale tells whether reads come from the snapshot, and earlier are
 	// the changes of the statements before.
 	stale   bool
 	earlier []table.Change
@@ -74,17 +74,24 @@ func (x *executor) touch(name string, row table.Row) bool {
 	return first
 }
 
-// scan reads a table as the statement sees it.
+// scan reads a table as the statement sees it. A read that locks gets the
+// latest version of its rows, but like any other misses those inserted since
+// the snapshot.
 func (x *executor) scan(name string, match func(table.Row) bool, locks bool) []table.Row {
-	read := table.Read{Table: name, Match: match}
-	rows := x.view.Table(name).Rows
-	if !locks {
-		x.plainReads = append(x.plainReads, read)
-	}
-	if !locks && x.stale && x.snapshot.Has(name) {
-		rows = x.snapshotRows(name)
-	} else {
+	read, rows := table.Read{Table: name, Match: match}, x.view.Table(name).Rows
+	x.scans = append(x.scans, read)
+	stale := x.stale && x.snapshot.Has(name)
+	if locks || !stale {
 		x.tx.Reads = append(x.tx.Reads, read)
+	}
+	if stale && locks {
+		seen := x.snapshotRows(name)
+		rows = slices.DeleteFunc(slices.Clone(rows), func(row table.Row) bool {
+			_, found := slices.BinarySearchFunc(seen, row, byNumber)
+			return !found
+		})
+	} else if stale {
+		rows = x.snapshotRows(name)
 	}
 	var found []table.Row
 	for _, row := range rows {
@@ -110,9 +117,11 @@ func (x *executor) snapshotRows(name string) []table.Row {
 			rows = append(rows, change.After)
 		}
 	}
-	slices.SortFunc(rows, func(a, b table.Row) int { return cmp.Compare(a.Number, b.Number) })
+	slices.SortFunc(rows, byNumber)
 	return rows
 }
+
+func byNumber(a, b table.Row) int { return cmp.Compare(a.Number, b.Number) }
 
 func (x *executor) execute(s *statement) relation {
 	switch s.Command {

@@ -17,6 +17,7 @@ func (x *executor) join(s *statement, in *scope) (rows []*scope, shape *scope) {
 			fixed = x.derive(from, in, shape)
 		}
 		absent := scope{alias: from.Alias, using: from.Using, open: fixed.open, record: record{names: fixed.names}}
+		absent.scalar = from.Function != nil && len(from.Types) == 0
 		if from.Table != "" {
 			absent.definition = x.definition(from.Table)
 			absent.open = absent.definition.Open

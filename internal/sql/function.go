@@ -159,7 +159,13 @@ func (t functionTable) addNumeric() {
 			return result
 		}
 	}
-	t.add("round", 1, 2, rounding(func(n float64, digits int) float64 { return numericOf(n, digits).number() }))
+	halfAway := rounding(func(n float64, digits int) float64 { return numericOf(n, digits).number() })
+	t.add("round", 1, 2, func(x *executor, a []datum) datum {
+		if a[0].kind == kindFloat && len(a) == 1 {
+			return floatOf(math.RoundToEven(a[0].number()))
+		}
+		return halfAway(x, a)
+	})
 	t.add("trunc", 1, 2, rounding(func(n float64, digits int) float64 {
 		return math.Trunc(numericOf(n*math.Pow10(digits), 6).number()) / math.Pow10(digits)
 	}))

@@ -17,14 +17,14 @@ func translateMySQL(text string) string {
 		if list := rest[:end]; list.begins(0, "create", "table") {
 			statements = append(statements, translateTokens(tableDefinition(list)))
 		} else {
-			statements = append(statements, translateTokens(insertWithValues(list)))
+			statements = append(statements, translateTokens(namedOutputs(insertWithValues(list), text)))
 		}
 		rest = rest[min(end+1, len(rest)):]
 	}
 	return strings.Join(statements, ";")
 }
 
-func symbol(text string) token { return token{tokenSymbol, text} }
+func symbol(text string) token { return token{kind: tokenSymbol, text: text} }
 
 // mySQLKeywords are the words that stay unquoted.
 const mySQLKeywords = `select from where and or not in is null true false as on join inner left right cross outer using group by having
@@ -133,6 +133,30 @@ func commaSeparated(parts []tokens) tokens {
 	return append(list, symbol(")"))
 }
 
+// namedOutputs names each computed column of a query by its text, as MySQL does.
+func namedOutputs(list tokens, source string) tokens {
+	var out tokens
+	depth, first := 0, -1
+	for i, t := range list {
+		switch {
+		case t.is("("):
+			depth++
+		case t.is(")"):
+			depth--
+		case depth == 0 && (t.is("select") || t.is("distinct") && first == i || t.is(",") && first >= 0):
+			first = i + 1
+		case depth == 0 && t.isOneOf("from where union limit order on"):
+			first = -1
+		}
+		out = append(out, t)
+		ends := i == len(list)-1 || list[i+1].isOneOf(", from where union limit order")
+		if depth == 0 && first >= 0 && first <= i && ends && (t.isOneOf(") end") || t.kind == tokenNumber) && list[first].start < t.end {
+			out = append(out, symbol("AS"), token{kind: tokenName, text: source[list[first].start:t.end]})
+		}
+	}
+	return out
+}
+
 // insertWithValues rewrites INSERT ... SET a = 1 with a column list.
 func insertWithValues(list tokens) tokens {
 	set := slices.IndexFunc(list, func(t token) bool { return t.isOneOf("set values select (") })
@@ -189,7 +213,7 @@ func columnDefinition(list tokens) tokens {
 	if end := slices.IndexFunc(rest, func(t token) bool { return t.is(")") }); rest.at(0).is("(") && typeName != "varchar" && typeName != "decimal" {
 		rest = rest[end+1:]
 	}
-	out := tokens{{tokenName, list[0].text}, symbol(typeName)}
+	out := tokens{{kind: tokenName, text: list[0].text}, symbol(typeName)}
 	for i := 0; i < len(rest); i++ {
 		switch t := rest[i]; {
 		case t.isOneOf("auto_increment unsigned"), t.is("key") && rest.at(i-1).is("unique"):

@@ -47,6 +47,8 @@ type scope struct {
 	row        table.Row
 	record     record
 	open       bool
+	// scalar marks a function's single value, for which the alias alone stands.
+	scalar bool
 	// using lists the columns that an earlier row gives.
 	using []string
 	// updated tells the row that an upsert changed from one that it inserted.
@@ -140,6 +142,9 @@ func (s *scope) columnNames(dialect Dialect) []string {
 func (s *scope) whole(dialect Dialect) datum {
 	if s.definition != nil && !s.row.Cells.Defined() || s.definition == nil && s.record.values == nil {
 		return datum{}
+	}
+	if s.scalar {
+		return s.record.values[0]
 	}
 	return jsonOf(value.Object(mapped(s.columnNames(dialect), func(name string) value.Member {
 		d, _ := s.cell(name, dialect)

@@ -20,6 +20,8 @@ const (
 type token struct {
 	kind tokenKind
 	text string
+	// start and end locate it in the source.
+	start, end int
 }
 
 func (t token) is(text string) bool {
@@ -64,8 +66,9 @@ func isWordByte(c byte) bool {
 // translate MySQL and to judge a text before it is parsed.
 func (d Dialect) tokenize(text string) tokens {
 	var list tokens
-	for text != "" {
+	for length := len(text); text != ""; {
 		c, size := text[0], 1
+		var t token
 		switch {
 		case c <= ' ':
 		case strings.HasPrefix(text, "--") || c == '#' && d == MySQL:
@@ -75,9 +78,7 @@ func (d Dialect) tokenize(text string) tokens {
 			_, text, _ = strings.Cut(text[2:], "*/")
 			continue
 		case c == '\'' || c == '"' || c == '`' && d == MySQL:
-			var t token
 			t, size = d.quotedToken(text)
-			list = append(list, t)
 		case isWordByte(c):
 			kind := tokenWord
 			if isDigit(c) {
@@ -86,7 +87,7 @@ func (d Dialect) tokenize(text string) tokens {
 			for size < len(text) && (isWordByte(text[size]) || kind == tokenNumber && text[size] == '.') {
 				size++
 			}
-			list = append(list, token{kind, text[:size]})
+			t = token{kind: kind, text: text[:size]}
 		default:
 			for _, symbol := range [...]string{"<=>", "->>", "->", "<=", ">=", "<>", "!=", "||", "&&", "::"} {
 				if strings.HasPrefix(text, symbol) {
@@ -94,7 +95,11 @@ func (d Dialect) tokenize(text string) tokens {
 					break
 				}
 			}
-			list = append(list, token{tokenSymbol, text[:size]})
+			t = symbol(text[:size])
+		}
+		if t.kind != 0 {
+			t.start, t.end = length-len(text), length-len(text)+size
+			list = append(list, t)
 		}
 		text = text[size:]
 	}
@@ -125,10 +130,10 @@ func (d Dialect) quotedToken(text string) (t token, size int) {
 			content = append(content, c)
 			i++
 		default:
-			return token{kind, string(content)}, i + 1
+			return token{kind: kind, text: string(content)}, i + 1
 		}
 	}
-	return token{tokenSymbol, text[:1]}, len(text)
+	return symbol(text[:1]), len(text)
 }
 
 // Survey judges a text without the parser. A part that is not known yet must

@@ -163,39 +163,46 @@ func accumulates(set []namedExpression) bool {
 	})
 }
 
-// racedTables returns the tables that t both writes and reads without a lock.
+// racedTables returns the tables that t reads without a lock and writes, and
+// those that it reads in any way and inserts into: no lock covers a missing row.
 func (t Transaction) racedTables() []string {
-	// MySQL's default isolation locks what a writing statement reads.
+	// MySQL's default isolation locks what a writing statement reads, gaps included.
 	if t.dialect == MySQL {
 		return nil
 	}
-	var written, read []string
+	var inserted, changed, raced []string
+	t.walk(func(s *statement) {
+		switch s.Command {
+		case commandInsert:
+			inserted = append(inserted, s.Table)
+		case commandUpdate, commandDelete:
+			changed = append(changed, s.Table)
+		}
+	})
+	slices.Sort(inserted)
+	slices.Sort(changed)
+	inserted, changed = slices.Compact(inserted), slices.Compact(changed)
 	for _, top := range t.steps {
 		if top.Command == commandLock || top.Command == commandBegin && top.Locks {
 			break
 		}
 		top.walk(func(s *statement) {
 			for i, from := range s.From {
-				if from.Table != "" && !s.locksSource(i) {
-					read = append(read, from.Table)
+				if slices.Contains(inserted, from.Table) || slices.Contains(changed, from.Table) && !s.locksSource(i) {
+					raced = append(raced, from.Table)
 				}
 			}
 		})
 	}
-	t.walk(func(s *statement) {
-		if s.Command == commandInsert || s.Command == commandUpdate || s.Command == commandDelete {
-			written = append(written, s.Table)
-		}
-	})
-	slices.Sort(read)
-	return slices.DeleteFunc(slices.Compact(read), func(name string) bool { return !slices.Contains(written, name) })
+	slices.Sort(raced)
+	return slices.Compact(raced)
 }
 
 // Races reports whether another transaction can commit between t's reads and
 // its writes, as under READ COMMITTED. Snapshot and Run are then two operations.
 func (t Transaction) Races() bool { return len(t.racedTables()) > 0 }
 
-// Snapshot makes the reads of t that take no lock, and changes nothing.
+// Snapshot returns the rows that t would read, and changes nothing.
 func (t Transaction) Snapshot(tx *table.Tx, session Session) value.Value {
 	trial := &progress{tx: tx.Commit().Begin(), seed: session.Seed}
 	// A failure shows again when the transaction runs.
@@ -203,7 +210,7 @@ func (t Transaction) Snapshot(tx *table.Tx, session Session) value.Value {
 	var snapshot value.Builder
 	for _, name := range t.racedTables() {
 		rows := tx.Scan(name, func(row table.Row) bool {
-			return slices.ContainsFunc(trial.plainReads, func(read table.Read) bool { return read.Table == name && read.Match(row) })
+			return slices.ContainsFunc(trial.scans, func(read table.Read) bool { return read.Table == name && read.Match(row) })
 		})
 		snapshot.Set(name, value.Array(mapped(rows, func(row table.Row) value.Value {
 			return value.Array(value.Int(row.Number), value.String(row.Seed), row.Cells)

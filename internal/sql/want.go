@@ -55,6 +55,9 @@ func (x *executor) wantedCells(s *statement, index int) value.Value {
 	}
 	for _, output := range slices.Concat(s.Columns, s.Set) {
 		output.Value.contains(func(e *expression) bool {
+			if e.Form == formOperator && strings.Contains("+-*/", e.Name) && e.Arguments[1].Form == formNumber && w.column(e.Arguments[0]) != "" {
+				w.suggest(w.column(e.Arguments[0]), value.Int(1))
+			}
 			if e.Form == formColumn && w.owns(e) && e.Name != "id" && e.Name != "xmax" && e.Name != w.alias {
 				w.suggest(e.Name, plausible(e.Name))
 			}

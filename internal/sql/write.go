@@ -212,6 +212,11 @@ func (t target) proposals(s *statement, in *scope) []record {
 func (x *executor) insert(s *statement, in *scope) relation {
 	t := x.target(s)
 	result := x.heading(s.Columns, t.bind(table.Row{}, in))
+	if c := s.Conflict; c != nil {
+		shape := t.bindBoth(table.Row{}, table.Row{}, in)
+		t.checkAssignments(c.Set, shape)
+		x.checkNames(c.Where, shape, nil)
+	}
 	for _, proposal := range t.proposals(s, in) {
 		x.spend()
 		cells := value.EmptyObject
@@ -258,12 +263,25 @@ func showsID(output namedExpression) bool {
 	})
 }
 
+// bindBoth returns what a conflict clause sees.
+func (t target) bindBoth(rival, proposed table.Row, in *scope) *scope {
+	both := t.bind(proposed, t.bind(rival, in))
+	both.alias, both.proposed = "excluded", true
+	return both
+}
+
+func (t target) checkAssignments(set []namedExpression, shape *scope) {
+	for _, assignment := range set {
+		t.column(assignment.Name)
+		t.x.checkNames(assignment.Value, shape, nil)
+	}
+}
+
 func (t target) resolveConflict(c *conflict, rival, proposed table.Row, in *scope) *scope {
 	if len(c.Set) == 0 {
 		return nil
 	}
-	both := t.bind(proposed, t.bind(rival, in))
-	both.alias, both.proposed = "excluded", true
+	both := t.bindBoth(rival, proposed, in)
 	if !t.x.touch(t.name, rival) && t.x.dialect == Postgres {
 		panic(refuse(codeCardinality, "ON CONFLICT DO UPDATE command cannot affect row a second time"))
 	}
@@ -297,10 +315,7 @@ func (x *executor) modify(s *statement, in *scope) relation {
 	t := x.target(s)
 	rows, shape := x.join(s, in)
 	result := x.heading(s.Columns, shape)
-	for _, assignment := range s.Set {
-		t.column(assignment.Name)
-		x.checkNames(assignment.Value, shape, nil)
-	}
+	t.checkAssignments(s.Set, shape)
 	for _, joined := range rows {
 		own := joined.ownRows()
 		row := own[0].row

@@ -11,6 +11,8 @@ type Error struct {
 	// Code is PostgreSQL's SQLSTATE, such as "23505".
 	Code    string
 	Message string
+	// Detail names the key, for a duplicate.
+	Detail string
 	// Before holds the results of the transaction's earlier statements, which
 	// are undone, and Query the index of the query that failed.
 	Before []Result

@@ -112,7 +112,16 @@ func (t target) rival(key uniqueKey, row table.Row) (table.Row, bool) {
 func (t target) refuseDuplicates(row table.Row) {
 	for _, key := range t.definition.Unique {
 		if _, found := t.rival(key, row); found {
-			panic(refuse(codeUnique, "duplicate key value violates unique constraint %q", key.Name))
+			values := joined(t.x.evalAll(key.Parts, t.bind(row, nil)), ", ")
+			failure := &Error{
+				Code: codeUnique, Message: fmt.Sprintf("duplicate key value violates unique constraint %q", key.Name),
+				Detail: fmt.Sprintf("Key (%s)=(%s) already exists.", strings.Join(key.names(), ", "), values),
+			}
+			if t.x.dialect == MySQL {
+				// Workflows tell a duplicate from other failures by these words.
+				failure.Message, failure.Detail = fmt.Sprintf("Duplicate entry '%s' for key '%s'", values, key.Name), "code: ER_DUP_ENTRY"
+			}
+			panic(abort{failure})
 		}
 	}
 }

@@ -207,9 +207,13 @@ func (c connection) sendEach(jobs []job, b batch) ([]item.Item, error) {
 
 func success() value.Value { return value.Object(value.M("success", value.True)) }
 
-// errorObject is what the version 2 nodes output of an error.
+// errorObject is what the version 2 nodes output of a query's error. It has no message.
 func errorObject(err error) value.Value {
-	return value.Object(value.M("name", value.String("NodeOperationError")), value.M("description", value.String(err.Error())))
+	description := err.Error()
+	if refusal, ok := errors.AsType[*sql.Error](err); ok && refusal.Detail != "" {
+		description = refusal.Detail
+	}
+	return value.Object(value.M("name", value.String("NodeOperationError")), value.M("description", value.String(description)))
 }
 
 // failedTogether is the one item for queries that were sent at once and failed.

@@ -56,7 +56,8 @@ func (p *postgres) run(context node.Context) ([]item.Item, error) {
 		case err == nil:
 			jobs = append(jobs, j)
 		case node.Continues(c, err) && (p.operation == insert || p.operation == update || p.operation == upsert):
-			rejected = append(rejected, item.From(i, value.Object(value.M("error", errorObject(err)))))
+			failure := errorObject(err).With("message", value.String(err.Error()))
+			rejected = append(rejected, item.From(i, value.Object(value.M("error", failure))))
 		default:
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -53,6 +54,14 @@ func (p *postgres) firstVersionJobs(c connection, options value.Value, together 
 	}
 	o, columns, keys := f.operation(), uncast(f.Get("columns").Str()), uncast(f.Get("updateKey").StrOr("id"))
 	o.Output = commaList(f.Get("returnFields").StrOr("*"))
+	if p.operation == update && together {
+		// The new values are joined to the table under the same names.
+		for _, name := range o.Output {
+			if slices.Contains(keys, name) || slices.Contains(columns, name) {
+				return nil, &sql.Error{Message: fmt.Sprintf("column reference %q is ambiguous", name)}
+			}
+		}
+	}
 	var jobs []job
 	var rows []value.Value
 	for i, in := range c.Input(0) {

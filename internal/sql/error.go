@@ -21,6 +21,9 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
+// UnknownColumn reports whether the statement names a column that its table lacks.
+func (e *Error) UnknownColumn() bool { return e.Code == codeNoColumn }
+
 // The SQLSTATE codes that are raised.
 const (
 	codeCardinality = "21000"

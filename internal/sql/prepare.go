@@ -3,6 +3,7 @@ package sql
 import (
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -28,9 +29,36 @@ func (d Dialect) Prepare(text string, values []value.Value) (Query, error) {
 	}
 	p, err := d.planFor(text)
 	if err == nil {
-		q.statements = p.Statements
+		q.statements, q.text = p.Statements, text
 	}
 	return q, err
+}
+
+// concatenated returns the queries as the server reads them when their texts are
+// joined on one line, where a closing comment swallows the start of the next.
+func (d Dialect) concatenated(queries []Query) ([]Query, error) {
+	texts := mapped(queries, func(q Query) string { return strings.Trim(q.text, "; \t\r\n") })
+	if len(texts) < 2 || !slices.ContainsFunc(texts[:len(texts)-1], d.endsInComment) {
+		return queries, nil
+	}
+	p, err := d.planFor(strings.Join(texts, ";"))
+	if err != nil {
+		return nil, err
+	}
+	joined := make([]Query, len(queries))
+	for i, s := range p.Statements {
+		q := &joined[min(i, len(joined)-1)]
+		q.statements = append(q.statements, s)
+	}
+	return joined, nil
+}
+
+func (d Dialect) endsInComment(text string) bool {
+	if !strings.Contains(text, "--") && !strings.Contains(text, "#") {
+		return false
+	}
+	list := d.tokenize(text + ";")
+	return list.at(len(list)-1).end <= len(text)
 }
 
 func (d Dialect) fill(text string, values []value.Value) string {

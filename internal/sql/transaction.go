@@ -13,6 +13,8 @@ import (
 type Query struct {
 	statements []*statement
 	values     []datum
+	// text is what was parsed, with the values written in.
+	text string
 	// Body is what the query writes, or else its text and values.
 	Body value.Value
 }
@@ -56,6 +58,12 @@ type Outcome struct {
 // PostgreSQL commits at each COMMIT and at the end, MySQL after each statement
 // outside BEGIN. wrapped says that the node puts them all in one transaction.
 func (d Dialect) Transactions(queries []Query, wrapped bool) ([]Transaction, error) {
+	if !wrapped {
+		var err error
+		if queries, err = d.concatenated(queries); err != nil {
+			return nil, err
+		}
+	}
 	var all []Transaction
 	var steps []step
 	finish := func() {

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -55,9 +56,8 @@ func (p *postgres) run(context node.Context) ([]item.Item, error) {
 		switch j, err := p.job(c, i, options); {
 		case err == nil:
 			jobs = append(jobs, j)
-		case node.Continues(c, err) && (p.operation == insert || p.operation == update || p.operation == upsert):
-			failure := errorObject(err).With("message", value.String(err.Error()))
-			rejected = append(rejected, item.From(i, value.Object(value.M("error", failure))))
+		case p.rejects(c, err):
+			rejected = append(rejected, rejectedRow(i, err))
 		default:
 			return nil, err
 		}
@@ -72,11 +72,28 @@ func (p *postgres) run(context node.Context) ([]item.Item, error) {
 	return out, err
 }
 
+// rejects reports whether the node goes on after it found fault with a row before sending it.
+func (p *postgres) rejects(c connection, err error) bool {
+	return node.Continues(c, err) && (p.operation == insert || p.operation == update || p.operation == upsert)
+}
+
+func rejectedRow(index int, err error) item.Item {
+	return item.From(index, value.Object(value.M("error", errorObject(err).With("message", value.String(err.Error())))))
+}
+
 func (p *postgres) send(c connection, jobs []job, mode string) ([]item.Item, error) {
 	// With no rows the node outputs a success, but for a query that only selects.
 	silent := func(jobs []job) bool { return p.operation == selectRows || p.version >= 2.3 && allSelect(jobs) }
 	if mode != independently && mode != transaction {
 		results, _, err := c.send(jobs, false)
+		if refusal, ok := errors.AsType[*sql.Error](err); ok && refusal.UnknownColumn() && p.rejects(c, err) {
+			// The node would have seen this in the table's schema.
+			rejected := make([]item.Item, len(jobs))
+			for i := range jobs {
+				rejected[i] = rejectedRow(i, err)
+			}
+			return rejected, nil
+		}
 		if err != nil {
 			return failedTogether(c, err)
 		}

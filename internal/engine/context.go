@@ -119,7 +119,7 @@ func (c *context) Call(call node.Call) node.Answer {
 }
 
 func (c *context) Respond(response node.Response) {
-	if c.x.depth == 0 {
+	if c.x.depth == 0 && c.driver.start.Trigger.Model.Trigger.Mode == node.ResponseNode {
 		c.driver.respond(c.site, response)
 	}
 }

@@ -48,11 +48,13 @@ func (d *driver) step(x *execution) {
 
 	run.Previous, d.last, x.last = d.last, run, run
 	x.latest[n.Index], x.queue = run, x.queue[:len(x.queue)-1]
-	if err != nil && output == nil {
-		x.failed = run
-		return
+	if output != nil {
+		x.forward(run)
 	}
-	x.forward(run)
+	// Only the next node's start makes n8n forget an error that an error mode let pass.
+	if err != nil && (output == nil || len(x.queue) == 0) {
+		x.failed = run
+	}
 }
 
 // runWithRetries is Retry On Fail. n8n also retries when the first item has an error field.

@@ -61,7 +61,7 @@ func (d Delivery) item(trigger *engine.Site) value.Value {
 	if !sample.Has("headers") {
 		return d.Body.Or(sample)
 	}
-	headers := sample.Get("headers")
+	headers := sample.Get("headers").With("content-type", value.String("application/json"))
 	for name, header := range d.Headers.Members() {
 		headers = headers.With(strings.ToLower(name), value.String(header.ToString()))
 	}

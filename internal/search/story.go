@@ -186,7 +186,7 @@ func (s *story) guards(m *scenario.Moment) bool {
 		return slices.Contains(s.lookups[site], s.book.EffectAt(s.effect.site))
 	}
 	// An ordinary effect that reads its table only to find the row to update guards nothing.
-	return len(op.Reads) > 0 && s.touchesShared(op) && (!s.isEffect(m.Before.State) || m.Before.State.Housekeeping)
+	return len(op.Reads) > 0 && s.touchesShared(op) && !s.isEffect(m.Before.State)
 }
 
 func (s *story) outputAfter(reader *scenario.Moment) string {
@@ -249,7 +249,7 @@ func (s *story) explainHeldBack(m meeting, ack *scenario.Moment) cause {
 		return because(KeyTooCoarse, m.reader.Before.State.Site, "Two different events have the same key at %s, so the second is taken for a copy and %q never runs for it.", guardName(m.reader), name)
 	case s.setting.Sender.Ticks:
 		return because(MarkedTooEarly, site, "%s marks the work as handled even if %q has not gone through, so the next tick skips it.", guardName(m.writer), name)
-	case ack != nil && ended != nil && s.precedes(ack, ended):
+	case ack != nil && ended != nil && s.precedes(m.reader, ended):
 		return because(AcknowledgedWhilePending, ack.Before.State.Site, "%q answers a copy with a 2xx while the first attempt is still at work, so nothing is retried when that fails.", ack.Node)
 	}
 	return because(GuardBlocksRetry, site, "The event is recorded in %s although %q has not gone through, so the retry is taken for a copy.", guardName(m.writer), name)

@@ -1,6 +1,7 @@
 version: "2"
 run:
-  timeout: 20m
+  timeout: 30m
+  build-tags: [n8n, codex, load]
 linters:
   default: standard
   enable:

@@ -74,6 +74,7 @@ func TestCodeLibraries(t *testing.T) {
 		{`try { $json.nope.x } catch (e) { return e.message }`, `"Cannot read properties of undefined (reading 'x')"`},
 		{`try { $('Gone') } catch { return 'caught' }`, `"caught"`},
 		{`class Mine extends Error { constructor() { super('m'); this.name = 'Mine' } }; return String(new Mine())`, `"Mine: m"`},
+		{`return (function depth(n) { return n && 1 + depth(n - 1) })(1000)`, `1000`},
 		{`throw new Error('out of memory')`, `error`},
 		{`return [1].first()`, `error`},
 		{`return eval('1')`, `error`},
@@ -212,5 +213,27 @@ func TestRoughLocaleIsAnAssumption(t *testing.T) {
 	got := describe(runOnce(newTestRuntime(t), scope, `return [new Date().toLocaleDateString('en-GB'), new Date().toLocaleDateString('fi-FI')]`))
 	if got != `["04/03/2026","3/4/2026"]` || !slices.Equal(scope.assumed, []string{"locale:fi-fi"}) {
 		t.Errorf("got %s, assuming %v", got, scope.assumed)
+	}
+}
+
+func TestAScriptThatNeverEndsIsGivenUp(t *testing.T) {
+	runtime, scope := newTestRuntime(t), newScope()
+	const source = `while (Date.now() > $json.n || $json.n) for (let i = 0; i < 1e9; i++);`
+	for range 3 * maxExhaustions {
+		scope.now = scope.now.Add(time.Second)
+		if got := describe(runOnce(runtime, scope, source)); got != "exhausted" {
+			t.Fatalf("got %s", got)
+		}
+	}
+	for _, p := range runtime.programs {
+		if p.exhaustions != maxExhaustions {
+			t.Errorf("the script ran %d times", p.exhaustions)
+		}
+	}
+}
+
+func TestCodeIsBlockedWhenScriptsAreOff(t *testing.T) {
+	if got := describe(runOnce(NewRuntime(Options{Off: true}), newScope(), `return 1`)); got != "blocked" {
+		t.Errorf("got %s", got)
 	}
 }

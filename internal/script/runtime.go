@@ -98,7 +98,9 @@ func (r *Runtime) run(f *frame, source sandbox.Program) (value.Value, error) {
 // on hundreds of inputs. So it gets fewer steps, and in the end no more tries.
 const (
 	stepsAfterExhaustion = sandbox.Steps / 50
-	maxExhaustions       = 3
+	maxExhaustions       = 12
+	// slowExhaustion is what the budgets count for that take longer to reach than steps.
+	slowExhaustion = 6
 )
 
 func (r *Runtime) runInSandbox(p *program, e *evaluation) *result {
@@ -126,6 +128,9 @@ func (r *Runtime) runInSandbox(p *program, e *evaluation) *result {
 	result := resultOf(outcome, err)
 	if !process.Alive() && result.err != nil && e.halted == nil {
 		p.exhaustions, p.exhausted = p.exhaustions+1, result.err
+		if outcome.Status != sandbox.OutOfSteps {
+			p.exhaustions += slowExhaustion - 1
+		}
 	}
 	if err == nil && e.halted == nil {
 		r.remember(p, e, outcome, result)
@@ -138,7 +143,7 @@ func resultOf(outcome sandbox.Outcome, err error) *result {
 	switch {
 	case err != nil:
 		r.err = halt.OverBudget("a script ended the sandbox's process")
-	case outcome.Status == sandbox.Exhausted:
+	case outcome.Status == sandbox.Exhausted || outcome.Status == sandbox.OutOfSteps:
 		r.err = halt.OverBudget("%s", outcome.Text)
 	case outcome.Status == sandbox.Unsupported:
 		r.err = halt.Unsupported("%s", outcome.Text)

@@ -65,7 +65,7 @@ func (e engine) hasJobs() bool { return lib.XJS_IsJobPending(e.tls, e.runtime) !
 
 func onPoll(*libc.TLS, uintptr, uintptr) int32 {
 	if worker.steps -= stepsPerPoll; worker.steps < 0 && worker.evaluations.Load()%2 == 1 {
-		exhaust("a script ran out of steps, as an endless loop does")
+		report(messageLast, OutOfSteps, "a script ran out of steps, as an endless loop does")
 	}
 	return 0
 }

@@ -34,11 +34,13 @@ type Program struct {
 // Status is how an evaluation ended.
 type Status string
 
-// The statuses. The Text of the last two names the cause.
+// The statuses. The Text of all but the first names the cause.
 const (
 	Finished    Status = "finished"
 	Unsupported Status = "unsupported"
-	Exhausted   Status = "exhausted"
+	OutOfSteps  Status = "steps"
+	// Exhausted is for every other budget.
+	Exhausted Status = "exhausted"
 )
 
 // Outcome is what an evaluation gave and what it did on the way.

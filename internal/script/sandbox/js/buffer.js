@@ -55,22 +55,26 @@
 
   /** @type {Table<(this: any, ...args: any[]) => any>} */
   const methods = {
-    toString(encoding, start, end) { return codec(encoding).write(this.subarray(start, end)); },
+    /** @this {any} */
+    toString(/** @type {any[]} */ ...[encoding, start, end]) { return codec(encoding).write(this.subarray(start, end)); },
     toJSON() { return { type: 'Buffer', data: [...this] }; },
     slice(start, end) { return this.subarray(start, end); },
     equals(other) { return compare(this, other) === 0; },
     compare(other) { return compare(this, other); },
     includes(value, offset) { return this.indexOf(value, offset) >= 0; },
+    /** @this {any} */
     indexOf(value, offset = 0) {
       const wanted = fromCodes(from(typeof value === 'number' ? [value] : value));
       return fromCodes(this).indexOf(wanted, offset < 0 ? this.length + offset : offset);
     },
+    /** @this {any} */
     fill(value, start = 0, end = this.length, encoding) {
       if (typeof value === 'number') return Uint8Array.prototype.fill.call(this, value, start, end);
       const pattern = from(value, encoding);
       for (let i = start; i < end; i++) this[i] = pattern[(i - start) % pattern.length];
       return this;
     },
+    /** @this {any} */
     copy(target, at = 0, start = 0, end = this.length) {
       const part = this.subarray(start, Math.min(end, start + target.length - at));
       target.set(part, at);
@@ -85,7 +89,7 @@
   for (const [name, type] of Object.entries(NUMBER_TYPES)) {
     const view = (/** @type {Uint8Array} */ bytes) => /** @type {Table} */ (new DataView(bytes.buffer, bytes.byteOffset, bytes.length));
     for (const order of name.endsWith('8') ? [''] : ['BE', 'LE']) {
-      methods[`read${name}${order}`] = function (at = 0) { return view(this)[`get${type}`](at, order === 'LE'); };
+      methods[`read${name}${order}`] = /** @this {Uint8Array} */ function (at = 0) { return view(this)[`get${type}`](at, order === 'LE'); };
       methods[`write${name}${order}`] = function (value, at = 0) {
         view(this)[`set${type}`](at, value, order === 'LE');
         return at + Number(type.replace(/\D/g, '')) / 8;

@@ -185,7 +185,7 @@
   /** Runs the code once and says what it returned or threw. */
   async function attempt() {
     try {
-      const value = await (0, kit.run.program.instantiate())();
+      const value = await kit.run.program.instantiate()();
       if (kit.run.program.mode === 'functionItem') return { value, binary: currentItem().binary };
       return { value };
     } catch (thrown) {

@@ -4,7 +4,7 @@
   const { fail } = kit;
   const { entries, fromEntries, keys } = Object;
 
-  /** @param {unknown} value */
+  /** @type {(value: unknown) => boolean} */
   const isContainer = (value) => typeof value === 'object' && value !== null;
 
   /**

@@ -42,14 +42,17 @@
     return luxon().DateTime.fromMillis(milliseconds ?? fail('toDateTime() takes "ms", "s", "us" or "excel"'));
   }
 
-  /** @param {any} date a DateTime, a Date or a text */
-  const toDateTime = (date) => (date?.isLuxonDateTime ? date : typeof date === 'string' ? fromText(date) : luxon().DateTime.fromJSDate(date));
+  /** @param {any} date a DateTime or a Date; anything else is invalid */
+  const toDateTime = (date) => (date?.isLuxonDateTime ? date : luxon().DateTime.fromJSDate(date));
+
+  /** @param {any} date a DateTime or a Date; anything else throws */
+  const toMilliseconds = (date) => (date.isLuxonDateTime ? date.toMillis() : date.getTime());
 
   /**
    * Changes a Date or DateTime and keeps its class.
    * @type {(date: any, change: (dateTime: any) => any) => any}
    */
-  const changed = (date, change) => (date instanceof Date ? change(toDateTime(date)).toJSDate() : change(date));
+  const changed = (date, change) => (date.isLuxonDateTime ? change(date) : change(toDateTime(date)).toJSDate());
 
   /** @param {string} unit */
   const singular = (unit) =>
@@ -66,7 +69,7 @@
     plus: (date, ...args) => changed(date, (dateTime) => dateTime.plus(duration(args))),
     minus: (date, ...args) => changed(date, (dateTime) => dateTime.minus(duration(args))),
     extract: (date, part = 'week') =>
-      part === 'yearDayNumber' ? toDateTime(date).toUTC().ordinal : toDateTime(date).get(part === 'week' ? 'weekNumber' : singular(part)),
+      part === 'yearDayNumber' ? toDateTime(new Date(toMilliseconds(date))).toUTC().ordinal : toDateTime(date).get(part === 'week' ? 'weekNumber' : singular(part)),
     format: (date, format, options) => toDateTime(date).toFormat(format, { ...options }),
     isBetween(date, ...ends) {
       if (ends.length !== 2) fail('isBetween() takes two dates');
@@ -79,13 +82,13 @@
     diffTo(date, other, unit = 'days') {
       const units = [unit].flat().length ? [unit].flat() : ['days'];
       if (!units.every((name) => /^(millisecond|second|minute|hour|day|week|month|year)s?$|^quarters$/.test(name))) fail(`"${unit}" is no unit of time`);
-      const difference = date.diff(toDateTime(other), units);
+      const difference = date.diff(typeof other === 'string' ? fromText(other) : toDateTime(other), units);
       return units.length > 1 ? difference.toObject() : difference.as(units[0]);
     },
     diffToNow: (date, unit) => extensions.diffTo(date, luxon().DateTime.now(), unit),
     toDateTime,
-    toInt: (date) => +date,
-    toFloat: (date) => +date,
+    toInt: toMilliseconds,
+    toFloat: toMilliseconds,
     toBoolean: () => undefined,
     isEmpty: () => false,
     isNotEmpty: () => true,

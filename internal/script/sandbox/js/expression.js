@@ -66,8 +66,9 @@
    * @returns {((...args: any[]) => any) | undefined}
    */
   function findMethod(receiver, name) {
-    if (isTimestamp(receiver) && name !== 'toDate' && name !== 'toDateTime') receiver = new Date(receiver);
-    const extension = extensionsOf(receiver)?.[name];
+    // n8n looks among the methods of dates for such a text, but hands them the text, which they take for an invalid date.
+    const asDate = isTimestamp(receiver) && name !== 'toDate' && name !== 'toDateTime';
+    const extension = (asDate ? kit.use('dates').extensions : extensionsOf(receiver))?.[name];
     if (extension) return (...args) => extension(receiver, ...args);
     if (receiver && typeof receiver[name] === 'function') return (...args) => receiver[name](...args);
     if (name === 'isEmpty' || name === 'isNotEmpty') return () => !receiver === (name === 'isEmpty');

@@ -49,7 +49,8 @@
     const sample = CONVENTIONS[locale]?.[3];
     if (!sample || !hasOnly(options, /Digits$|^useGrouping$/)) return roughly(american, locale);
     if (locale === 'en-in') return american.replace(/[\d,]+(?=,\d{3})/, (high) => high.replaceAll(',', '').replace(/\B(?=(\d\d)+$)/g, ','));
-    return american.replace(/[,.]/g, (mark) => (mark === ',' ? sample[1] : sample[5]));
+    const signed = locale === 'sv-se' ? american.replace('-', '\u2212') : american;
+    return signed.replace(/[,.]/g, (mark) => (mark === ',' ? sample[1] : sample[5]));
   }
 
   /** @type {(pattern: string, date: Date | number | undefined, timeZone: string | undefined) => string} */

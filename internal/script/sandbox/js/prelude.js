@@ -15,6 +15,23 @@
   const hardened = new Set([world]);
   let loadingIntl = false;
 
+  /** @param {any} value */
+  function harden(value) {
+    if (typeof value === 'function' && value.prototype === undefined && value !== Proxy && value !== Function.prototype) {
+      // Most values are methods, which lead nowhere; passing over them halves a worker's start.
+      freeze(value);
+    } else if ((typeof value === 'function' || (typeof value === 'object' && value)) && !hardened.has(value)) {
+      hardened.add(freeze(value));
+      harden(getPrototypeOf(value));
+      const keys = Reflect.ownKeys(value);
+      for (let i = 0; i < keys.length; i++) {
+        const property = /** @type {PropertyDescriptor} */ (getOwnPropertyDescriptor(value, keys[i]));
+        harden(property.value ?? property.get);
+        if (property.set) freeze(property.set);
+      }
+    }
+  }
+
   /** @type {Kit} */
   const kit = {
     run: /** @type {any} */ (null),
@@ -46,18 +63,7 @@
       return made.get(key);
     },
     harden(root) {
-      const pending = /** @type {any[]} */ (frozen ? [root] : []);
-      while (pending.length) {
-        const value = pending.pop();
-        if ((typeof value !== 'function' && (typeof value !== 'object' || !value)) || hardened.has(value)) continue;
-        hardened.add(freeze(value));
-        pending.push(getPrototypeOf(value));
-        for (const key of Reflect.ownKeys(value)) {
-          const property = /** @type {PropertyDescriptor} */ (getOwnPropertyDescriptor(value, key));
-          if (property.get) pending.push(property.get, property.set);
-          else pending.push(property.value);
-        }
-      }
+      if (frozen) harden(root);
       return root;
     },
     refuse(what) {
@@ -113,7 +119,7 @@
   const shared = [
     [][Symbol.iterator](), ''[Symbol.iterator](), new Map().keys(), new Set().keys(), ''.matchAll(/./g),
     /** @type {any} */ ([].keys()).map(String), world.Iterator.from({ next() {} }), world.Iterator.concat?.(),
-    function* () {}, async function () {}, async function* () {}, evaluate, getPrototypeOf(() => {}).constructor,
+    function* () {}, async function* () {}, getPrototypeOf(async () => {}),
   ];
   if (frozen) {
     allowOverriding(Object.prototype, ['constructor', 'toString', 'toLocaleString', 'valueOf', 'hasOwnProperty']);
@@ -135,12 +141,10 @@
    * @param {() => any} make
    */
   function defineVariable(name, make) {
-    const accessors = {
-      get: () => (name in kit.run.locals ? kit.run.locals[name] : make()),
-      set: (/** @type {any} */ value) => void (kit.run.locals[name] = value),
-    };
-    shared.push(accessors);
-    defineProperty(world, name, accessors);
+    defineProperty(world, name, {
+      get: freeze(() => (name in kit.run.locals ? kit.run.locals[name] : make())),
+      set: freeze((/** @type {any} */ value) => void (kit.run.locals[name] = value)),
+    });
   }
   defineVariable('Intl', () => (loadingIntl ? undefined : kit.use('intl').Intl));
   for (const name of kit.use('variables').codeNames) {

@@ -130,6 +130,12 @@ func contentOfElements(n *workflow.Node, found *goquery.Selection, entry value.V
 	var text string
 	present := found.Length() > 0
 	switch kind := entry.Get("returnValue").StrOr("text"); {
+	case kind == "attribute" && entry.Get("attribute").Str() == "" && present:
+		var all value.Builder
+		for _, attribute := range found.Nodes[0].Attr {
+			all.Set(attribute.Key, value.String(attribute.Val))
+		}
+		return all.Value()
 	case kind == "attribute":
 		text, present = found.Attr(entry.Get("attribute").Str())
 	case kind == "value":

@@ -25,7 +25,7 @@ func buildMarkdown(n *workflow.Node) (node.Model, error) {
 	default:
 		return node.Model{Kind: node.KindLogic}, unknownChoice(n, "mode", mode)
 	}
-	unmodelled := []string{"globalEscape", "lineStartEscape", "textReplace", "customizedHeaderId", "ghMentions", "parseImgDimensions", "rawHeaderId", "tablesHeaderId"}
+	unmodelled := []string{"globalEscape", "lineStartEscape", "customizedHeaderId", "ghMentions", "parseImgDimensions", "rawHeaderId", "tablesHeaderId"}
 	for name, option := range n.Parameters.Get("options").Members() {
 		if slices.Contains(unmodelled, name) && option.Truthy() && (option.Len() > 0 || !field.IsContainer(option)) {
 			return node.Model{Kind: node.KindLogic}, halt.Unsupported("the Markdown option %q is not modelled", name)
@@ -50,10 +50,14 @@ func htmlToMarkdown(p *parameters, source value.Value) (value.Value, error) {
 		return value.EmptyObject, nil
 	}
 	tags := func(option string) string { return strings.ToLower(strings.Join(field.Names(p.option(option)), " ")) }
+	var replacements [][2]string
+	for _, entry := range p.list(blanks("pattern", "replacement"), "options", "textReplace", "values") {
+		replacements = append(replacements, [2]string{entry.Get("pattern").ToString(), entry.Get("replacement").ToString()})
+	}
 	text, err := markup.ToMarkdown(source.Str(), markup.MarkdownStyle{
 		Bullet: cmp.Or(p.option("bulletMarker"), "*"), Fence: cmp.Or(p.option("codeFence"), "```"),
 		Emphasis: cmp.Or(p.option("emDelimiter"), "_"), Strong: cmp.Or(p.option("strongDelimiter"), "**"),
-		Ignored: tags("ignore"), Blocks: tags("blockElements"),
+		Ignored: tags("ignore"), Blocks: tags("blockElements"), Replacements: replacements,
 		// n8n's value for fences is not the one that its library knows, so either choice indents.
 		IndentCode:     p.option("codeBlockStyle") != "",
 		KeepDataImages: p.flag(false, "options", "keepDataImages"), LinkReferences: p.flag(false, "options", "useLinkReferenceDefinitions"),

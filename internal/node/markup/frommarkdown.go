@@ -1,6 +1,7 @@
 package markup
 
 import (
+	"bytes"
 	"regexp"
 	"strconv"
 	"strings"
@@ -99,10 +100,12 @@ func (s HTMLStyle) adjust(n ast.Node, source []byte, ids map[string]int) {
 	}
 }
 
-// quoteKeeper leaves double quotes in text as they are.
+// quoteKeeper leaves double quotes in text as they are. Outside code it also joins three dots into an ellipsis.
 type quoteKeeper struct{ html.Writer }
 
-func (k quoteKeeper) Write(w util.BufWriter, source []byte) { keepQuotes(w, source, k.Writer.Write) }
+func (k quoteKeeper) Write(w util.BufWriter, source []byte) {
+	keepQuotes(w, bytes.ReplaceAll(source, []byte("..."), []byte("…")), k.Writer.Write)
+}
 
 func (k quoteKeeper) RawWrite(w util.BufWriter, source []byte) {
 	keepQuotes(w, source, k.Writer.RawWrite)

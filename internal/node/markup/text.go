@@ -17,8 +17,10 @@ const textWidth = 80
 // with headings in capitals and each link's address after it.
 func Text(element *html.Node, skip func(*html.Node) bool) string {
 	b := textBlock{width: textWidth, skip: skip}
-	b.addChildren(element)
-	return b.text.String() + b.line
+	if element.Data == "html" && element.LastChild != nil {
+		element = element.LastChild // the body
+	}
+	return b.layOut(element)
 }
 
 // textBlock lays out the words and nested blocks of one block.

@@ -24,15 +24,18 @@ const (
 type MarkdownStyle struct {
 	Bullet, Fence, Emphasis, Strong string
 	// Ignored and Blocks are more tags to leave out and to set apart, separated by spaces.
+	// A block cannot be left out.
 	Ignored, Blocks string
 	IndentCode      bool
 	KeepDataImages  bool
 	LinkReferences  bool
+	// Replacements each change the first place in every run of text where they fit.
+	Replacements [][2]string
 	// MostNewlines is the longest run of line breaks.
 	MostNewlines int
 }
 
-type markdownPatterns struct{ special, lineStart, entryBreak, entryEnd, quote, backticks, language, spaces, breaks *regexp.Regexp }
+type markdownPatterns struct{ special, lineStart, entryBreak, entryEnd, quote, backticks, language, spaces, breaks, doctype *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() markdownPatterns {
 	return markdownPatterns{
@@ -44,6 +47,7 @@ var patterns = sync.OnceValue(func() markdownPatterns {
 		backticks:  regexp.MustCompile("`+"),
 		language:   regexp.MustCompile(`language-(\S+)`),
 		spaces:     regexp.MustCompile(`[\s\x{a0}]+`),
+		doctype:    regexp.MustCompile(`(?i)^<!doctype[^>]*>\s`),
 		breaks:     regexp.MustCompile(`\n+`),
 	}
 })
@@ -55,6 +59,9 @@ func ToMarkdown(source string, style MarkdownStyle) (string, error) {
 		return "", err
 	}
 	w := markdownWriter{MarkdownStyle: style}
+	if patterns().doctype.MatchString(source) {
+		w.write(" ") // n8n's parser takes the declaration for text, and only the space after it is left
+	}
 	w.children(document, markdownScope{depth: -1})
 	if style.LinkReferences {
 		w.newlines(1)
@@ -90,14 +97,13 @@ func (w *markdownWriter) children(parent *html.Node, scope markdownScope) {
 		case n.Type != html.ElementNode || (n.FirstChild == nil && !among(n.Data, "br hr img")):
 		case scope.only != "" && !among(n.Data, scope.only):
 			w.children(n, scope)
-		case among(n.Data, ignoredTags) || among(n.Data, w.Ignored):
 		case among(n.Data, "ul ol li"):
 			w.list(n, scope)
 		case among(n.Data, blockTags) || among(n.Data, w.Blocks):
 			w.newlines(2)
 			w.element(n, scope)
 			w.newlines(2)
-		default:
+		case !among(n.Data, ignoredTags) && !among(n.Data, w.Ignored):
 			w.element(n, scope)
 		}
 	}
@@ -131,6 +137,9 @@ func (w *markdownWriter) text(text string, scope markdownScope) {
 	}
 	if !scope.unescaped {
 		text = patterns().lineStart.ReplaceAllString(patterns().special.ReplaceAllString(text, `\$0`), `$1$3\$2$4`)
+		for _, replacement := range w.Replacements {
+			text = strings.Replace(text, replacement[0], replacement[1], 1)
+		}
 	}
 	w.write(text)
 }

@@ -17,6 +17,14 @@ func Identical(a, b value.Value) bool {
 	return !field.IsContainer(a) && !IsNaN(a) && value.Equal(a, b)
 }
 
+// TypeOf is JavaScript's typeof, to which null and arrays are objects.
+func TypeOf(v value.Value) value.Kind {
+	if v.IsArray() || v.Kind() == value.KindNull {
+		return value.KindObject
+	}
+	return v.Kind()
+}
+
 // IsNaN reports whether v is the number NaN.
 func IsNaN(v value.Value) bool { return math.IsNaN(v.Num()) }
 

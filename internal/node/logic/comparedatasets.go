@@ -152,7 +152,7 @@ func (c *comparison) cutSkipped(key string, sides *[2]value.Value) (cut [2]value
 		}
 		name = strings.Replace(name, key+".", "", 1)
 		for i, side := range sides {
-			if side.Defined() && typeOf(side) != value.KindObject {
+			if side.Defined() && cast.TypeOf(side) != value.KindObject {
 				return cut, userError("The field " + key + " is no object, so nothing below it can be skipped")
 			}
 			if cut[i], err = field.Dotted.Set(cut[i].Or(value.EmptyObject), name, field.Dotted.Get(side, name)); err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"retryproof/internal/item"
 	"retryproof/internal/node"
+	"retryproof/internal/node/cast"
 	"retryproof/internal/node/field"
 	"retryproof/internal/value"
 	"retryproof/internal/workflow"
@@ -54,7 +55,7 @@ func fieldToFile(p *parameters, in item.Item) (item.Item, error) {
 		return fileItem(p, withDefaultName(makeFile(content, name, mimeType))), err
 	}
 	text := source.ToString()
-	if typeOf(source) == value.KindObject {
+	if cast.TypeOf(source) == value.KindObject {
 		text, mimeType = source.JSON(), "application/json"
 	}
 	content, err := encodeText(p, text)

@@ -103,6 +103,9 @@ func digest(p *parameters, in item.Item) (string, error) {
 	if p.text("hex", "encoding") == "base64" {
 		encoded = base64.StdEncoding.EncodeToString(h.Sum(nil))
 	}
+	if keyed && err == nil && p.err == nil {
+		p.context.Scripts().NoteDigest(encoded)
+	}
 	return encoded, err
 }
 

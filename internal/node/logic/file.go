@@ -3,11 +3,10 @@ package logic
 import (
 	"bytes"
 	"encoding/base64"
+	"net/http"
 	"path"
 	"strconv"
 	"strings"
-
-	"github.com/h2non/filetype"
 
 	"retryproof/internal/item"
 	"retryproof/internal/node"
@@ -73,8 +72,7 @@ func makeFile(content []byte, filePath, mimeType string) value.Value {
 		mimeType = mimeTypeOf(extension)
 	}
 	if mimeType == "" {
-		sniffed, _ := filetype.Match(content)
-		mimeType = sniffed.MIME.Value
+		mimeType = sniff(content)
 	}
 	if extension == "" {
 		extension = extensionOf(mimeType)
@@ -98,6 +96,20 @@ func makeFile(content []byte, filePath, mimeType string) value.Value {
 	setText("fileSize", readableSize(len(content)))
 	b.Set("bytes", value.Int(len(content)))
 	return b.Value()
+}
+
+// sniff returns the type that content's first bytes show, under n8n's name for it, or "".
+func sniff(content []byte) string {
+	switch mimeType := http.DetectContentType(content); {
+	case strings.HasPrefix(mimeType, "text/") || mimeType == "application/octet-stream":
+		return ""
+	case mimeType == "audio/wave":
+		return "audio/wav"
+	case mimeType == "application/ogg":
+		return "audio/ogg"
+	default:
+		return strings.Replace(mimeType, "x-gzip", "gzip", 1)
+	}
 }
 
 // withDefaultName names a file that has no name after its type.

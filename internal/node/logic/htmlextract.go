@@ -172,12 +172,14 @@ func controlValue(control *goquery.Selection) (text string, present bool) {
 
 // tidy follows the options trimValues and cleanUpText. The old HTML Extract trims by default.
 func tidy(p *parameters, v value.Value) value.Value {
+	clean, trim := p.flag(false, "options", "cleanUpText"), p.flag(p.context.Node().ShortType() == "htmlExtract", "options", "trimValues")
 	switch {
-	case !v.IsString():
-		return v
-	case p.flag(false, "options", "cleanUpText"):
+	case !v.Defined():
+	case v.IsObject() && (clean || trim):
+		p.err = cmp.Or(p.err, typeError("All of an element's attributes cannot be trimmed as if they were text"))
+	case clean:
 		return value.String(strings.Join(strings.Fields(strings.NewReplacer("\r", "", "\n", "").Replace(v.Str())), " "))
-	case p.flag(p.context.Node().ShortType() == "htmlExtract", "options", "trimValues"):
+	case trim:
 		return value.String(strings.TrimSpace(v.Str()))
 	}
 	return v

@@ -1,12 +1,10 @@
 package logic
 
 import (
-	"slices"
-
 	"retryproof/internal/item"
 	"retryproof/internal/node"
+	"retryproof/internal/node/distinct"
 	"retryproof/internal/node/field"
-	"retryproof/internal/value"
 	"retryproof/internal/workflow"
 )
 
@@ -48,81 +46,17 @@ func aggregatePresent(p *parameters, input []item.Item) ([]item.Item, error) {
 }
 
 func distinctItems(p *parameters, input []item.Item) ([]item.Item, error) {
-	compare, notation := p.text("allFields", "compare"), field.Dotted
-	if compare != "allFields" {
-		notation = p.notation()
+	rule := distinct.Rule{
+		Compare: p.text("allFields", "compare"), Notation: p.notation(),
+		Trim: p.flag(false, "options", "removeOtherFields"), AllowMixed: p.context.Node().Version >= 3.1,
 	}
-	names, err := comparedFields(p, compare, notation, input)
-	if err != nil {
-		return nil, err
-	}
-	onlyCompared := compare != "allFields" && p.flag(false, "options", "removeOtherFields")
-	var out []item.Item
-	seen := map[string]bool{}
-	for _, in := range input {
-		key := make([]value.Value, len(names))
-		for i, name := range names {
-			if key[i] = notation.Get(in.JSON, name); !key[i].Defined() {
-				return nil, node.Failf("Some items lack the field %q", name)
-			}
-			if p.context.Node().Version < 3.1 && typeOf(key[i]) != typeOf(notation.Get(input[0].JSON, name)) {
-				return nil, node.Failf("The field %q has more than one type", name)
-			}
-		}
-		identity := string(value.Array(key...).Canonical())
-		if seen[identity] {
-			continue
-		}
-		seen[identity] = true
-		if onlyCompared {
-			// n8n pairs the item with its place in the output.
-			in = item.From(len(out), pick(in.JSON, names))
-		}
-		out = append(out, in)
-	}
-	return out, nil
-}
-
-func comparedFields(p *parameters, compare string, notation field.Notation, input []item.Item) ([]string, error) {
-	var listed []string
-	switch compare {
+	switch rule.Compare {
 	case "selectedFields":
-		listed = p.names("fieldsToCompare")
+		rule.Named = p.names("fieldsToCompare")
 	case "allFieldsExcept":
-		listed = p.names("fieldsToExclude")
-		if notation == field.Dotted {
-			input = input[:min(1, len(input))]
-		}
+		rule.Named = p.names("fieldsToExclude")
+	default: // the editor hides the options, so n8n drops them
+		rule.Notation, rule.Trim = field.Dotted, false
 	}
-	if compare != "allFields" && len(listed) == 0 {
-		return nil, node.Failf("There are no fields to compare by")
-	}
-	if compare == "selectedFields" {
-		return listed, nil
-	}
-	var present value.Builder
-	for _, in := range input {
-		if notation == field.Dotted {
-			in.JSON = field.Flatten(in.JSON)
-		}
-		present.Assign(in.JSON)
-	}
-	return slices.Clone(present.Value().Without(listed...).Keys()), nil
-}
-
-// typeOf is JavaScript's typeof.
-func typeOf(v value.Value) value.Kind {
-	if v.IsArray() || v.Kind() == value.KindNull {
-		return value.KindObject
-	}
-	return v.Kind()
-}
-
-func pick(object value.Value, names []string) value.Value {
-	picked := value.EmptyObject
-	for _, name := range names {
-		// The path exists in the object, so it is within every limit.
-		picked, _ = field.Notation(!object.Has(name)).Set(picked, name, field.Dotted.Get(object, name))
-	}
-	return picked
+	return rule.Apply(input)
 }

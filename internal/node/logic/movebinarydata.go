@@ -5,6 +5,7 @@ import (
 
 	"retryproof/internal/item"
 	"retryproof/internal/node"
+	"retryproof/internal/node/cast"
 	"retryproof/internal/node/field"
 	"retryproof/internal/value"
 	"retryproof/internal/workflow"
@@ -83,7 +84,7 @@ func moveToFile(p *parameters, in item.Item) (item.Item, error) {
 	switch {
 	case !whole && p.flag(false, "options", "dataIsBase64"):
 		content, err = bytesOf(source)
-	case p.flag(false, "options", "useRawData") && typeOf(source) != value.KindObject:
+	case p.flag(false, "options", "useRawData") && cast.TypeOf(source) != value.KindObject:
 		content, err = encodeText(p, source.ToString())
 	default:
 		content, err = encodeText(p, source.JSON())

@@ -1,6 +1,7 @@
 package logic
 
 import (
+	"cmp"
 	"strings"
 
 	"retryproof/internal/halt"
@@ -177,9 +178,7 @@ func mapItems(one func(p *parameters, in item.Item) (item.Item, error)) run {
 		for i, in := range input {
 			p := parameters{context: c, index: i}
 			made, err := one(&p, in)
-			if p.err != nil {
-				err = p.err
-			}
+			err = cmp.Or(p.err, err)
 			if err != nil && !node.Continues(c, err) {
 				return nil, err
 			}

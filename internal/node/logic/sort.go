@@ -110,15 +110,17 @@ func sortByCode(p *parameters, input []item.Item) ([]item.Item, error) {
 	if !strings.Contains(code, "return") {
 		return nil, node.Failf("The code to sort by returns nothing")
 	}
-	source := "={{ $input.all().map((item, index) => ({ json: item.json, binary: item.binary, index })).sort((a, b) => { " +
-		strings.ReplaceAll(code, "}}", "} }") + "\n}).map(item => item.index) }}"
-	order, err := script.Compile(value.String(source)).Eval(p.context.Scripts(), p.context, 0)
-	if err == nil && order.Len() != len(input) {
-		err = node.Failf("The code to sort by failed")
+	result, err := p.context.Scripts().RunCode(p.context, script.Code{
+		Mode:   script.AllItems,
+		Source: "return $input.all().map((item, index) => ({ ...item, index })).sort((a, b) => { " + code + "\n}).map(item => item.index)",
+	})
+	if err != nil {
+		return nil, err
 	}
+	sorted := result.Returns[0]
 	var out []item.Item
-	for _, index := range order.Elems() {
+	for _, index := range sorted.Value.Elems() {
 		out = append(out, input[min(max(index.IntOr(0), 0), len(input)-1)])
 	}
-	return out, err
+	return out, sorted.Err
 }

@@ -4,10 +4,10 @@ import (
 	"math"
 	"time"
 
-	"retryproof/internal/item"
 	"retryproof/internal/node"
 	"retryproof/internal/node/cast"
 	"retryproof/internal/node/date"
+	"retryproof/internal/node/trigger"
 	"retryproof/internal/value"
 	"retryproof/internal/workflow"
 )
@@ -15,8 +15,6 @@ import (
 const (
 	// durableFromMs is the shortest wait for which n8n stores the execution.
 	durableFromMs = 65_000
-	// resumeAfterMs is how long the request or form that resumes a wait takes to come.
-	resumeAfterMs = 5 * 60_000
 	// longestWaitMs keeps the clock within its range: a hundred years.
 	longestWaitMs = 100 * 365 * 24 * 3_600_000
 )
@@ -30,9 +28,9 @@ func buildWait(n *workflow.Node) (node.Model, error) {
 	case "specificTime":
 		return pure(waitFor(timeLeft)), requireSet(n, "dateTime")
 	case "webhook":
-		return reading(waitForSender(resume, resumingRequest())), nil
+		return reading(trigger.AwaitRequest), nil
 	case "form":
-		return reading(waitForSender(resume, resumingForm(n))), nil
+		return reading(trigger.AwaitForm), nil
 	default:
 		return node.Model{Kind: node.KindLogic}, unknownChoice(n, "way to resume", resume)
 	}
@@ -89,47 +87,4 @@ func timeLeft(p *parameters) (float64, error) {
 		return 0, node.Failf("The time to wait for is no date")
 	}
 	return float64(max(until.UnixMilli()-now.UnixMilli(), 0)), nil
-}
-
-// waitForSender waits for a request or a form, which comes from the fixtures.
-func waitForSender(resume string, sample value.Value) run {
-	return func(c node.Context) (node.Output, error) {
-		c.Wait(resumeAfterMs, true)
-		json, err := parametersAt(c, 0).askFixtures(resume, value.Undefined, sample)
-		if err != nil {
-			return nil, err
-		}
-		return node.Output{{item.From(0, json)}}, nil
-	}
-}
-
-func resumingRequest() value.Value {
-	return value.MustParse(`{"headers": {}, "params": {}, "query": {}, "body": {},
-		"webhookUrl": "https://n8n.example/webhook-waiting/1", "executionMode": "production"}`)
-}
-
-func resumingForm(n *workflow.Node) value.Value {
-	var b value.Builder
-	for _, formField := range n.Parameters.Get("formFields", "values").Elems() {
-		answer := value.String("text")
-		choice := formField.Get("fieldOptions", "values").At(0).Get("option").Or(answer)
-		switch fieldType := formField.Get("fieldType").Str(); {
-		case fieldType == "html":
-			continue
-		case fieldType == "checkbox" || formField.Get("multiselect").Truthy():
-			answer = value.Array(choice)
-		case fieldType == "dropdown" || fieldType == "radio":
-			answer = choice
-		case fieldType == "number":
-			answer = value.Int(1)
-		case fieldType == "email":
-			answer = value.String("person@example.com")
-		case fieldType == "date":
-			answer = value.String("2026-01-15")
-		}
-		b.Set(formField.Get("fieldLabel").Or(formField.Get("fieldName")).Str(), answer)
-	}
-	b.Set("submittedAt", value.String("2026-01-15T12:00:00.000+00:00"))
-	b.Set("formMode", value.String("production"))
-	return b.Value()
 }

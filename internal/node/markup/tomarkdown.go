@@ -47,7 +47,7 @@ var patterns = sync.OnceValue(func() markdownPatterns {
 		backticks:  regexp.MustCompile("`+"),
 		language:   regexp.MustCompile(`language-(\S+)`),
 		spaces:     regexp.MustCompile(`[\s\x{a0}]+`),
-		doctype:    regexp.MustCompile(`(?i)^<!doctype[^>]*>\s`),
+		doctype:    regexp.MustCompile(`(?i)^<!doctype[^>]*>[ \t]`),
 		breaks:     regexp.MustCompile(`\n+`),
 	}
 })

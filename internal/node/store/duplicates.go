@@ -5,10 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"retryproof/internal/item"
 	"retryproof/internal/node"
-	"retryproof/internal/node/cast"
 	"retryproof/internal/node/date"
+	"retryproof/internal/node/distinct"
 	"retryproof/internal/node/field"
 	"retryproof/internal/table"
 	"retryproof/internal/value"
@@ -180,107 +179,23 @@ func recordLatest(r records, b batch, read []table.Row) (fresh, seen []string, e
 	return fresh, seen, err
 }
 
-// withinInput sorts the items and drops each that equals the one before it.
-// Objects have no order, so equal ones that are not neighbours both stay.
 func withinInput(c node.Context) (node.Output, error) {
-	p, input := paramsOf(c, 0), c.Input(0)
-	flat, trim := p.get("options", "disableDotNotation").Truthy(), p.get("options", "removeOtherFields").Truthy()
-	if p.c.Node().Version >= 2 && cmp.Or(p.text("compare"), "allFields") == "allFields" {
-		// The editor hides these options here, and n8n drops what is hidden.
-		flat, trim = false, false
+	p := paramsOf(c, 0)
+	rule := distinct.Rule{
+		Compare: cmp.Or(p.text("compare"), "allFields"), Notation: field.Notation(!p.get("options", "disableDotNotation").Truthy()),
+		Trim: p.get("options", "removeOtherFields").Truthy(), AllowNull: c.Node().Version > 1,
 	}
-	fields := comparedFields(p, flat)
-	keys := make([][]value.Value, len(input))
-	for i, in := range input {
-		for _, name := range fields {
-			keys[i] = append(keys[i], field.Notation(!flat).Get(in.JSON, name))
-		}
-	}
-	if checkFields(p, fields, keys); p.err != nil {
-		return nil, p.err
-	}
-	sorted := indexes(len(input))
-	slices.SortStableFunc(sorted, func(a, b int) int { return slices.CompareFunc(keys[a], keys[b], compareField) })
-	sorted = slices.CompactFunc(sorted, func(a, b int) bool { return slices.EqualFunc(keys[a], keys[b], value.Equal) })
-	slices.Sort(sorted)
-	out := make([]item.Item, len(sorted))
-	for place, i := range sorted {
-		if out[place] = input[i]; trim {
-			// n8n pairs a trimmed item with its place in the output.
-			out[place] = item.From(place, pick(p, input[i].JSON, fields))
-		}
-	}
-	return node.Output{out}, p.err
-}
-
-func compareField(a, b value.Value) int {
-	if value.Equal(a, b) {
-		return 0
-	}
-	if cast.Less(a, b) {
-		return -1
-	}
-	return 1
-}
-
-func pick(p *params, json value.Value, fields []string) value.Value {
-	picked := value.EmptyObject
-	for _, name := range fields {
-		notation := field.Notation(!json.Has(name))
-		var err error
-		picked, err = notation.Set(picked, name, notation.Get(json, name))
-		p.err = cmp.Or(p.err, err)
-	}
-	return picked
-}
-
-func comparedFields(p *params, flat bool) []string {
-	compare, input := cmp.Or(p.text("compare"), "allFields"), p.c.Input(0)
-	var named []string
-	switch compare {
+	switch rule.Compare {
 	case "selectedFields":
-		named = texts(p.get("fieldsToCompare"))
+		rule.Named = texts(p.get("fieldsToCompare"))
 	case "allFieldsExcept":
-		named = texts(p.get("fieldsToExclude"))
-	}
-	if compare != "allFields" && len(named) == 0 {
-		p.fail("No fields are named for the comparison")
-	}
-	if compare == "selectedFields" {
-		return named
-	}
-	if compare == "allFieldsExcept" && !flat {
-		input = input[:min(1, len(input))]
-	}
-	var all value.Builder
-	for _, in := range input {
-		if flat {
-			all.Assign(in.JSON)
-		} else {
-			all.Assign(field.Flatten(in.JSON))
+		rule.Named = texts(p.get("fieldsToExclude"))
+	default:
+		if c.Node().Version >= 2 {
+			// The editor hides these options here, and n8n drops what is hidden.
+			rule.Notation, rule.Trim = field.Dotted, false
 		}
 	}
-	return all.Value().Without(named...).Keys()
-}
-
-// checkFields fails unless every item has every field, with one JavaScript type.
-func checkFields(p *params, fields []string, keys [][]value.Value) {
-	for f, name := range fields {
-		var seen value.Kind
-		for _, key := range keys {
-			kind := key[f].Kind()
-			if kind == value.KindNull && p.c.Node().Version > 1 {
-				continue
-			}
-			if kind == value.KindNull || kind == value.KindArray {
-				kind = value.KindObject
-			}
-			if kind == value.KindUndefined {
-				p.fail("Some items lack the field %q", name)
-			} else if seen != value.KindUndefined && seen != kind {
-				p.fail("The field %q differs in type between items", name)
-			}
-			seen = kind
-		}
-	}
+	out, err := rule.Apply(c.Input(0))
+	return node.Output{out}, cmp.Or(p.err, err)
 }

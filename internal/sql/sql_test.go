@@ -3,6 +3,7 @@ package sql
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -231,26 +232,74 @@ func TestParsingFromSeveralGoroutines(t *testing.T) {
 	group.Wait()
 }
 
-// Any text gives rows, a refusal or a halt, and the survey never takes a write for a read.
-func FuzzStatement(f *testing.F) {
-	prepared := &model{dialect: Postgres}
-	for _, text := range statementLines(f) {
-		f.Add(text)
-		prepared.ask(text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		for _, m := range []*model{{dialect: Postgres, state: prepared.state}, {dialect: Postgres}, {dialect: MySQL}} {
-			surveyed, _ := m.dialect.Survey(text)
-			all, _ := m.transactions(text)
-			for _, transaction := range all {
-				transaction.Wants(testNow)
-				if surveyed == Reads && transaction.Effect() != Reads {
-					t.Errorf("%s: a write is surveyed as a read", m.dialect)
-				}
-			}
-			m.ask(text)
+// checkAnyText requires rows, a refusal or a halt, and that the survey takes no write for a read.
+func checkAnyText(t *testing.T, declared table.State, text string) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			t.Errorf("%s: %v", text, cause)
 		}
-	})
+	}()
+	for _, m := range []*model{{dialect: Postgres, state: declared}, {dialect: Postgres}, {dialect: MySQL}} {
+		surveyed, _ := m.dialect.Survey(text)
+		all, _ := m.transactions(text)
+		for _, transaction := range all {
+			transaction.Wants(testNow)
+			if surveyed == Reads && transaction.Effect() != Reads {
+				t.Errorf("%s takes a write for a read: %s", m.dialect, text)
+			}
+		}
+		m.ask(text)
+	}
+}
+
+func stateAfter(lines []string) table.State {
+	m := &model{dialect: Postgres}
+	for _, text := range lines {
+		m.ask(text)
+	}
+	return m.state
+}
+
+func TestMutatedStatementsNeverPanic(t *testing.T) {
+	lines, random := statementLines(t), rand.New(rand.NewPCG(5, 6))
+	declared, words := stateAfter(lines[:len(lines)-2]), strings.Fields(strings.Join(lines, " "))
+	for range 1500 {
+		mutated := strings.Fields(lines[random.IntN(len(lines))])
+		if i := random.IntN(len(mutated)); random.IntN(3) == 0 {
+			mutated = slices.Delete(mutated, i, min(i+1+random.IntN(3), len(mutated)))
+		} else {
+			mutated[i] = words[random.IntN(len(words))]
+		}
+		checkAnyText(t, declared, strings.Join(mutated, " "))
+	}
+}
+
+func TestFunctionsAndOperatorsTakeAnyValues(t *testing.T) {
+	samples := []string{"NULL", "''", "'a'", "-1", "0", "1e300", "1234567890123456789", "true", "now()", "interval '1 day'", "'[1]'::jsonb", "'{}'::json", "ARRAY[1]", "(1, NULL)", "t", "t.*"}
+	forms := strings.Fields("(%s)=(%s) (%s)-(%s) (%s)/(%s) (%s)||(%s) (%s)->(%s) (%s)#>(%s) (%s)@>(%s) (%s)~(%s) (%s)[%s]")
+	for _, name := range slices.Sorted(maps.Keys(functions())) {
+		forms = append(forms, name+"("+strings.TrimSuffix(strings.Repeat("%s,", min(functions()[name].most, 3)), ",")+")")
+	}
+	for _, name := range slices.Sorted(maps.Keys(aggregates())) {
+		forms = append(forms, name+"("+strings.TrimSuffix(strings.Repeat("%s,", aggregates()[name].arguments), ",")+")")
+	}
+	random := rand.New(rand.NewPCG(7, 8))
+	for range 1500 {
+		call := forms[random.IntN(len(forms))]
+		for strings.Contains(call, "%s") {
+			call = strings.Replace(call, "%s", samples[random.IntN(len(samples))], 1)
+		}
+		checkAnyText(t, table.State{}, "SELECT "+call+" FROM (SELECT 1 AS n) t")
+	}
+}
+
+func FuzzStatement(f *testing.F) {
+	lines := statementLines(f)
+	for _, text := range lines {
+		f.Add(text)
+	}
+	declared := stateAfter(lines[:len(lines)-2])
+	f.Fuzz(func(t *testing.T, text string) { checkAnyText(t, declared, text) })
 }
 
 func BenchmarkUpsert(b *testing.B) {

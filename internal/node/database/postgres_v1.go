@@ -3,6 +3,7 @@ package database
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"retryproof/internal/item"
@@ -31,7 +32,9 @@ func (p *postgres) runFirstVersion(context node.Context) ([]item.Item, error) {
 		out, err = c.sendEach(jobs, batch{
 			wrapped:   mode == transaction,
 			succeeded: func(place int, results []sql.Result) []item.Item { return itemsOf(last(results), place) },
-			failed:    func(place int, _ error) item.Item { return item.From(place, c.Input(0)[place].JSON) },
+			failed: func(place int, err error) item.Item {
+				return item.From(place, p.firstVersionFailure(c, place, jobs[place], err))
+			},
 		})
 	}
 	for i := range out {
@@ -42,6 +45,22 @@ func (p *postgres) runFirstVersion(context node.Context) ([]item.Item, error) {
 		}
 	}
 	return out, err
+}
+
+// firstVersionFailure is the JSON for an item that failed. Only Update's tells so.
+func (p *postgres) firstVersionFailure(c connection, index int, j job, err error) value.Value {
+	switch in := c.Input(0)[index].JSON; p.operation {
+	case insert:
+		var numbered value.Builder
+		for i, name := range j.query.Body.Keys() {
+			numbered.Set("column"+strconv.Itoa(i), in.Get(name))
+		}
+		return numbered.Value()
+	case update:
+		return value.Object(value.M("message", value.String(err.Error())))
+	default:
+		return in
+	}
 }
 
 func (p *postgres) firstVersionJobs(c connection, options value.Value, together bool) ([]job, error) {

@@ -147,7 +147,7 @@ type Bounds struct {
 	Overlap int `json:"overlap"`
 	// Steps is the budget. A step is a state explored or a node run.
 	Steps int `json:"steps"`
-	// RetryAfterSeconds overrides the senders' time between later deliveries.
+	// RetryAfterSeconds overrides how late a sender's last delivery may come.
 	RetryAfterSeconds int64 `json:"retryAfterSeconds,omitempty"`
 }
 

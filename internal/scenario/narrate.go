@@ -2,9 +2,11 @@ package scenario
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"retryproof/internal/node"
 	"retryproof/internal/world"
@@ -58,6 +60,8 @@ func (p *player) narrateDelivery(e world.Execution) string {
 		text = "fires " + event
 	case e.Retry:
 		text = "has had no 2xx, so it retries event " + event
+	case e.Late:
+		text += " again, " + duration(sender.WindowMs) + " later"
 	case e.Attempt > 0:
 		text += " again"
 	}
@@ -65,6 +69,17 @@ func (p *player) narrateDelivery(e world.Execution) string {
 		text += fmt.Sprintf(" while execution %d is still running", p.world.Running[0].Number)
 	}
 	return fmt.Sprintf("%s %s (execution %d).", capital(sender.Name), text, e.Number)
+}
+
+func duration(ms int64) string {
+	switch d := time.Duration(ms) * time.Millisecond; {
+	case d >= 48*time.Hour:
+		return fmt.Sprintf("%.0f days", d.Hours()/24)
+	case d >= 2*time.Hour:
+		return fmt.Sprintf("%.0f hours", d.Hours())
+	default:
+		return fmt.Sprintf("%.0f minutes", math.Ceil(d.Minutes()))
+	}
 }
 
 func outcomeOfRun(m *Moment) string {

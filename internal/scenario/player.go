@@ -55,9 +55,7 @@ func (p *player) add(m Moment) {
 
 // deliver starts an execution and returns its number.
 func (p *player) deliver(d world.Delivery) int {
-	if d.AtMs == 0 {
-		d.AtMs = p.setting.ArrivalMs(d.Event, p.world.Events[d.Event].Attempts, len(p.world.Running) > 0)
-	}
+	d.AtMs = p.setting.ArrivalMs(&p.world, d)
 	p.world, p.arrivals, p.nowMs = p.setting.Deliver(p.world, d), append(p.arrivals, d.AtMs), d.AtMs
 	e, name := p.world.Running[len(p.world.Running)-1], p.setting.Names[d.Event]
 	p.trace.Deliveries = append(p.trace.Deliveries, DeliveryResult{Event: name})

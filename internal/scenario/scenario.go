@@ -69,7 +69,9 @@ type Step struct {
 	Do    Action `json:"do"`
 	Event int    `json:"event,omitempty"`
 	// Retry marks a delivery that happens only if the sender has had no 2xx.
-	Retry     bool        `json:"retry,omitempty"`
+	Retry bool `json:"retry,omitempty"`
+	// Late marks one at the end of the sender's retry window.
+	Late      bool        `json:"late,omitempty"`
 	Execution int         `json:"execution,omitempty"`
 	Node      string      `json:"node,omitempty"`
 	Nth       int         `json:"nth,omitempty"`
@@ -227,7 +229,7 @@ func (s *Scenario) PlayIn(setting *world.Setting) *Trace {
 		case Deliver:
 			number := 0
 			if !step.Retry || p.world.Events[step.Event-1].Owed {
-				number = p.deliver(world.Delivery{Event: step.Event - 1, Retry: step.Retry})
+				number = p.deliver(world.Delivery{Event: step.Event - 1, Retry: step.Retry, Late: step.Late})
 			}
 			numbers = append(numbers, number)
 		case Crash:

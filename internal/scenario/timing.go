@@ -14,7 +14,8 @@ func (s *Scenario) ScheduleHash() uint64 {
 	var hash uint64
 	for _, step := range s.Schedule {
 		hash = value.Mix(hash, value.HashString(string(step.Do)+"\x00"+string(step.Fault)+"\x00"+step.Node))
-		hash = value.Mix(hash, uint64(step.Event)<<48|uint64(step.Execution)<<32|uint64(step.Nth)<<1|value.Bool(step.Retry).Hash()&1)
+		hash = value.Mix(hash, uint64(step.Event)<<48|uint64(step.Execution)<<32|uint64(step.Nth))
+		hash = value.Mix(hash, value.Bool(step.Retry).Hash()+2*value.Bool(step.Late).Hash())
 	}
 	return hash
 }

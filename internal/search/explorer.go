@@ -15,6 +15,8 @@ type explorer struct {
 	// salt keeps explorers' states apart in the visited set.
 	salt    uint64
 	retired bool
+	// spare is a state that nothing refers to, for the next move to fill.
+	spare *state
 
 	// What is left to find out, as of when search.closed was closedAt.
 	closedAt    int
@@ -128,10 +130,18 @@ func (x *explorer) leaveUndecided(reason string) {
 
 // visit makes a move and queues those that can follow it.
 func (x *explorer) visit(from *state, m move) {
-	s := x.apply(from, m)
+	s := x.spare
+	if s == nil {
+		s = new(state)
+	}
+	x.spare = nil
+	closed := x.closed
+	x.apply(s, from, m)
 	hash := x.hash(s)
 	if _, seen := x.visited[hash]; seen {
-		x.schedules++
+		if x.schedules++; closed == x.closed {
+			x.spare = s
+		}
 		return
 	}
 	x.visited[hash] = struct{}{}
@@ -164,14 +174,20 @@ func (x *explorer) isSpent(s *state) bool {
 func (x *explorer) hash(s *state) uint64 {
 	hash, exact := value.Mix(x.salt, bits(s.uncertain)), x.options.naive
 	for _, p := range s.world.Events {
-		hash = value.Mix(hash, uint64(p.Attempts)<<8|bits(p.Acknowledged, p.Owed, p.RetriedEarly, p.Failed, p.Calm && (exact || x.setting.Sender.Ticks)))
+		// How many attempts came before changes only ids and milliseconds.
+		if exact {
+			hash = value.Mix(hash, uint64(p.Attempts))
+		}
+		hash = value.Mix(hash, bits(p.Attempts > 0, p.Acknowledged, p.Owed, p.RetriedEarly, p.Failed, p.Calm && (exact || x.setting.Sender.Ticks)))
 	}
 	if x.anyShared || exact {
 		hash += s.world.Stores.Hash(func(name string) bool { return exact || x.isShared(name) })
 	}
 	for _, e := range s.world.Running {
-		id, doomed := e.State.ID, s.isDoomed(e)
-		if doomed && !e.State.Durable && !exact {
+		id, doomed := e.Course, s.isDoomed(e)
+		if exact {
+			id = e.State.ID
+		} else if doomed && !e.State.Durable {
 			id = 0
 		}
 		own := value.Mix(id, uint64(e.Event)<<8|bits(e.Awaited, e.Retry, e.Calm && !doomed, doomed))

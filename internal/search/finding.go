@@ -114,7 +114,7 @@ func (c *counterexample) likelihood() Likelihood {
 	}
 	for s := c.end; s.from != nil; s = s.from {
 		if s.move.faults > 0 {
-			return map[moveKind]Likelihood{deliver: Redelivery, step: ProviderError, doom: CrashOfN8n}[s.move.kind]
+			return map[moveKind]Likelihood{deliver: Redelivery, lateCopy: Redelivery, step: ProviderError, doom: CrashOfN8n}[s.move.kind]
 		}
 	}
 	return NoFault
@@ -125,8 +125,8 @@ func (c *counterexample) schedule() []scenario.Step {
 	var steps []scenario.Step
 	for _, s := range c.states() {
 		switch m := s.move; m.kind {
-		case deliver, retry:
-			steps = append(steps, scenario.Step{Do: scenario.Deliver, Event: m.index + 1, Retry: m.kind == retry})
+		case deliver, retry, lateCopy:
+			steps = append(steps, scenario.Step{Do: scenario.Deliver, Event: m.index + 1, Retry: m.kind == retry, Late: m.kind == lateCopy})
 		case crash:
 			steps = append(steps, scenario.Step{Do: scenario.Crash})
 		case step:

@@ -16,6 +16,8 @@ type moveKind uint8
 const (
 	deliver moveKind = iota
 	retry
+	// lateCopy comes at the end of the sender's window.
+	lateCopy
 	step
 	// doom stops an execution where it is, for the crash to find it there. The
 	// others may go on meanwhile. The first doom pays for the crash.
@@ -39,18 +41,19 @@ const (
 	weightOverlap    = 4
 	weightOtherEvent = 6
 	weightCopy       = 10
+	weightLateCopy   = 20
 	weightCallFault  = 30
 	// weightElsewhere is added to a fault at a call that is no effect.
 	weightElsewhere = 6
 	weightCrash     = 60
 )
 
-func (x *explorer) apply(from *state, m move) *state {
-	s := *from
+func (x *explorer) apply(s, from *state, m move) {
+	*s = *from
 	s.from, s.move, s.faults, s.weight = from, m, from.faults+m.faults, from.weight+m.weight
 	switch m.kind {
-	case deliver, retry:
-		s.world = x.setting.Deliver(from.world, world.Delivery{Event: m.index, Retry: m.kind == retry})
+	case deliver, retry, lateCopy:
+		s.world = x.setting.Deliver(from.world, world.Delivery{Event: m.index, Retry: m.kind == retry, Late: m.kind == lateCopy})
 		x.arrive(s.world.Running[len(s.world.Running)-1].State)
 	case doom:
 		s.doomed, s.uncertain = s.doomed|1<<(s.world.Running[m.index].Number%64), true
@@ -63,14 +66,13 @@ func (x *explorer) apply(from *state, m move) *state {
 		s.uncertain = s.uncertain || (m.fault != "" && (m.fault != world.Refusal || !x.isEffect(e.State)))
 		if op := happening.Operation; op != nil {
 			x.observe(e.Event, op)
-			x.inform(&s, e.State.Site, e.Number)
-			x.record(&s, op.Writes, e.Number)
+			x.inform(s, e.State.Site, e.Number)
+			x.record(s, op.Writes, e.Number)
 		}
 		if e.State.Ask != engine.AskEnd {
 			x.arrive(s.world.Running[m.index].State)
 		}
 	}
-	return &s
 }
 
 func (x *explorer) arrive(at *engine.State) {
@@ -118,14 +120,12 @@ func (x *explorer) offerMoves(s *state) {
 }
 
 func (x *explorer) isPrivate(s *state, e *world.Execution) bool {
-	progress := s.world.Events[e.Event]
 	switch e.State.Ask {
 	case engine.AskNothing:
 		return false
 	case engine.AskRespond:
-		return !e.Awaited || progress.Acknowledged || !x.setting.Sender.Retries()
-	case engine.AskEnd:
-		return !progress.Owed
+		// Only a 2xx takes something away: the retries that others' errors would cause.
+		return !e.Awaited || s.world.Events[e.Event].Acknowledged || !x.setting.Sender.Retries() || e.State.Response.Status >= 400
 	case engine.AskCall:
 		op := x.setting.Operation(&s.world, e)
 		x.observe(e.Event, op)
@@ -152,6 +152,10 @@ func (x *explorer) offerDeliveries(s *state) {
 		}
 		if x.mayInject(s, contract.Copy) && (preset == nil || preset.Phase == contract.BeforeReplayedDelivery) {
 			x.queue.push(s, move{kind: deliver, index: event, faults: 1, weight: weightCopy + overlap})
+			// Only a store can tell a late copy from a prompt one, by forgetting the event.
+			if running == 0 && !progress.Owed && x.anyShared && x.setting.Sender.WindowMs > 0 && preset == nil {
+				x.queue.push(s, move{kind: lateCopy, index: event, faults: 1, weight: weightLateCopy})
+			}
 		}
 	}
 }

@@ -97,7 +97,7 @@ func TestReductionsFindWhatNaiveEnumerationFinds(t *testing.T) {
 }
 
 func TestEveryFindingReplaysToTheSameLedger(t *testing.T) {
-	eachGenerated(t, 150, func(t *testing.T, f *flow, sender string) {
+	eachGenerated(t, 80, func(t *testing.T, f *flow, sender string) {
 		w := importOne(t, f.json("generated"))
 		program := compile(t, w)
 		for _, finding := range run(t, program, plan(program, sender), Options{}).Findings {

@@ -13,6 +13,7 @@ const (
 	UnstableKey        Rule = "unstable-key"
 	CheckThenAct       Rule = "check-then-act"
 	RecordedTooLate    Rule = "recorded-too-late"
+	GuardExpires       Rule = "guard-expires"
 	GuardIgnored       Rule = "guard-ignored"
 	ReleasedWhenUnsure Rule = "released-on-unknown-outcome"
 )
@@ -36,6 +37,7 @@ var cures = map[Rule]string{
 	UnstableKey:              "Build the key from the event's own id, which is the same in every attempt.",
 	CheckThenAct:             "Claim the event in one atomic step before the effect, such as an insert into a unique column.",
 	RecordedTooLate:          "Claim the event before the effect, and mark the claim as done after it.",
+	GuardExpires:             "Keep the record for longer than the sender goes on retrying.",
 	GuardIgnored:             "Let the effect run only if this execution won the claim: test the guard's output with an If node.",
 	ReleasedWhenUnsure:       "Release the claim only after a 429. After any other error the effect may have happened.",
 	AcknowledgedEarly:        "Answer after the effect, so that the sender retries what failed.",

@@ -198,6 +198,20 @@ func TestASlowAnswerIsRedeliveredWithoutAnyFault(t *testing.T) {
 	}
 }
 
+func TestAGuardMustOutlastTheSendersRetries(t *testing.T) {
+	f := webhookFlow("lastNode")
+	f.add("Check", "redis", 1, object{"operation": "incr", "key": "=" + eventID, "expire": true, "ttl": 86400})
+	f.when("New", "JSON.stringify($json).endsWith(':1}')")
+	f.post("refund", "")
+	f.chain("Start", "Check", "New", "refund")
+	program := compile(t, importOne(t, f.json("w")))
+	for sender, expires := range map[string]bool{"stripe": true, "shopify": false} {
+		if got := rules(run(t, program, plan(program, sender), Options{})); slices.Contains(got, GuardExpires) != expires {
+			t.Errorf("%s: the causes are %v", sender, got)
+		}
+	}
+}
+
 func TestEachItemHasItsOwnKey(t *testing.T) {
 	for key, want := range map[string]Verdict{eventID + "{{ $json.sku }}": Pass, "": Fail} {
 		f := webhookFlow("lastNode")

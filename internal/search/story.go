@@ -154,6 +154,9 @@ func (s *story) retried(m *scenario.Moment) *engine.Site {
 func (s *story) explainGuard(second *scenario.Moment) (cause, bool) {
 	name := s.effect.Node
 	meetings := slices.DeleteFunc(s.meetings(second.Execution), func(m meeting) bool { return !m.ordered || m.reader == second || !s.guards(m.reader) })
+	if len(meetings) > 0 && second.Before.Late {
+		return because(GuardExpires, meetings[0].writer.Before.State.Site, "What %s records no longer counts when %s makes its last retry.", guardName(meetings[0].writer), s.setting.Sender.Name), true
+	}
 	for _, m := range slices.Backward(meetings) {
 		if changes := m.writer.Happening.Operation.Changes; m.matches && !changes[0].After.Cells.Defined() {
 			return because(ReleasedWhenUnsure, m.writer.Before.State.Site, "%q releases the claim although %q has gone through, so the next attempt does it again.", m.writer.Node, name), true

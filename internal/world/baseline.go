@@ -26,7 +26,7 @@ type Called struct {
 // Baseline plays the next attempt at an event, from a world in which nothing runs.
 func (s *Setting) Baseline(from World, event int) *Baseline {
 	b := &Baseline{}
-	arrivalMs := s.ArrivalMs(event, from.Events[event].Attempts, false)
+	arrivalMs := s.ArrivalMs(&from, Delivery{Event: event})
 	w := s.Deliver(from, Delivery{Event: event})
 	for len(w.Running) > 0 {
 		b.End = w.Running[0].State

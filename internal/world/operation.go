@@ -27,6 +27,8 @@ type Operation struct {
 
 	stores     table.State
 	storesHash uint64
+	// traceHash covers the rows that it found and left.
+	traceHash uint64
 }
 
 // WriteKind is what a write did.
@@ -89,7 +91,17 @@ func (s *Setting) operate(w *World, e *Execution, body value.Value) *Operation {
 	}
 	op.Reads, op.Assumptions = tx.Reads, tx.Assumptions
 	if op.Answer.Err != nil {
+		op.traceHash = value.HashString(op.Answer.Err.Error())
 		return op
+	}
+	if call.Store != nil {
+		op.traceHash = op.Answer.Result.Value.Hash()
+	}
+	for _, row := range op.Answer.Result.Rows {
+		op.traceHash = value.Mix(op.traceHash, row.Hash())
+	}
+	for _, change := range tx.Changes {
+		op.traceHash = value.Mix(op.traceHash, change.After.Hash())
 	}
 	op.Changes, op.stores = tx.Changes, tx.Commit()
 	op.storesHash = op.stores.Hash(func(string) bool { return true })

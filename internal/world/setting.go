@@ -29,7 +29,7 @@ type Setup struct {
 	Env  value.Value `json:"env,omitzero"`
 	Vars value.Value `json:"vars,omitzero"`
 	Seed string      `json:"seed,omitempty"`
-	// RetryAfterSeconds overrides the sender's time between later deliveries.
+	// RetryAfterSeconds overrides how late the sender's last delivery may come.
 	RetryAfterSeconds int64 `json:"retryAfterSeconds,omitempty"`
 	// Denied lists the ids of assumptions that are known not to hold.
 	Denied []string `json:"denied,omitempty"`
@@ -49,6 +49,9 @@ type Setting struct {
 	starts     map[startKey]*engine.State
 	operations map[operationKey]*Operation
 }
+
+// attemptGapMs makes both the seconds and the milliseconds of two attempts differ.
+const attemptGapMs = second + 7
 
 type startKey struct {
 	event, attempt int
@@ -71,7 +74,7 @@ func NewSetting(program *engine.Program, setup Setup) (*Setting, error) {
 		return nil, fmt.Errorf("there is no sender profile %q", setup.Sender)
 	}
 	if setup.RetryAfterSeconds > 0 {
-		s.Sender.DelayMs = setup.RetryAfterSeconds * second
+		s.Sender.WindowMs = setup.RetryAfterSeconds * second
 	}
 	for i, event := range setup.Events {
 		name := event.Identity(setup.Key)
@@ -109,19 +112,23 @@ func FindTrigger(program *engine.Program, name string) (*engine.Site, error) {
 	return nil, fmt.Errorf("the workflow has no enabled trigger")
 }
 
-// ArrivalMs returns when an attempt at an event arrives, if nothing says otherwise.
-// It depends on no other execution, so that equal states hash equally.
-func (s *Setting) ArrivalMs(event, attempt int, overlapping bool) int64 {
-	first := Epoch.UnixMilli() + int64(event)*5*second
-	if at := s.Events[event].At; !at.IsZero() {
+// ArrivalMs returns when a delivery arrives. Attempts are a second apart, and
+// a late one comes at the end of the sender's window. No execution's progress
+// plays a part, so that equal states hash equally.
+func (s *Setting) ArrivalMs(w *World, d Delivery) int64 {
+	if d.AtMs != 0 {
+		return d.AtMs
+	}
+	first := Epoch.UnixMilli() + int64(d.Event)*5*second
+	if at := s.Events[d.Event].At; !at.IsZero() {
 		first = at.UnixMilli()
 	} else if s.Sender.Ticks {
-		first = Epoch.UnixMilli() + int64(event)*60*minute
+		first = Epoch.UnixMilli() + int64(d.Event)*hour
 	}
-	if overlapping {
-		return first + int64(attempt)*second
+	if d.Late {
+		first += s.Sender.WindowMs
 	}
-	return first + int64(attempt)*(s.Sender.DelayMs+7)
+	return first + int64(w.Events[d.Event].Attempts)*attemptGapMs
 }
 
 func (s *Setting) eventSeed(event int) uint64 {

@@ -59,8 +59,12 @@ type Execution struct {
 	Awaited bool
 	// Retry marks a delivery that the sender made because it had no 2xx.
 	Retry bool
+	Late  bool
 	// Calm is set if the execution began alone and has met no fault.
 	Calm bool
+	// Course is a hash of what the execution has heard, read and stored. Attempts
+	// on one course differ only in ids and times that nothing else has seen yet.
+	Course uint64
 }
 
 // Progress is how far one event has come.
@@ -82,6 +86,8 @@ type Progress struct {
 type Delivery struct {
 	Event int
 	Retry bool
+	// Late puts it at the end of the sender's window, when a guard may have expired.
+	Late bool
 	// AtMs and TimeoutMs override the Setting's times.
 	AtMs, TimeoutMs int64
 }
@@ -111,14 +117,17 @@ func (s *Setting) Initial() World {
 
 // Deliver starts an execution, which is the last of Running.
 func (s *Setting) Deliver(w World, d Delivery) World {
-	w.Events = slices.Clone(w.Events)
-	progress, overlapping := &w.Events[d.Event], len(w.Running) > 0
-	atMs := cmp.Or(d.AtMs, s.ArrivalMs(d.Event, progress.Attempts, overlapping))
+	atMs, overlapping := s.ArrivalMs(&w, d), len(w.Running) > 0
+	progress := w.progress(d.Event)
 	w.Deliveries++
 	e := Execution{
 		State:  s.begin(startKey{d.Event, progress.Attempts, atMs}),
 		Number: w.Deliveries, Event: d.Event, Attempt: progress.Attempts,
-		Awaited: s.Trigger.Model.Trigger.Mode != "", Retry: d.Retry, Calm: !overlapping,
+		Awaited: s.Trigger.Model.Trigger.Mode != "", Retry: d.Retry, Late: d.Late, Calm: !overlapping,
+	}
+	e.Course = value.Mix(uint64(d.Event), value.Bool(d.Late).Hash())
+	if s.Sender.RetryHeader != "" {
+		e.Course = value.Mix(e.Course, uint64(min(1, e.Attempt)))
 	}
 	if timeoutMs := cmp.Or(d.TimeoutMs, s.Sender.TimeoutMs); timeoutMs > 0 {
 		e.DeadlineMs = atMs + timeoutMs
@@ -156,6 +165,7 @@ func (s *Setting) Step(w World, index int, outcome Outcome) (World, Happening) {
 		reply = s.call(&w, &e, outcome, &happening)
 	}
 	e.State = e.State.Next(reply)
+	e.Course = value.Mix(e.Course, uint64(e.State.Site.Index)<<32|uint64(reply.Answer.Status)<<8|uint64(e.State.Ask))
 	if e.Awaited && e.DeadlineMs > 0 && e.State.AtMs > e.DeadlineMs {
 		happening.GaveUp = true
 		s.conclude(&w, &e, 0)
@@ -221,7 +231,7 @@ func (s *Setting) call(w *World, e *Execution, outcome Outcome, happening *Happe
 		if op.Answer.Err == nil && (call.Store != nil || len(op.Changes) > 0) {
 			w.Stores, w.storesHash = op.stores, op.storesHash
 		}
-		happening.Operation, reply.Answer = op, op.Answer
+		happening.Operation, reply.Answer, e.Course = op, op.Answer, e.Course+op.traceHash
 	}
 	switch outcome.Fault {
 	case Refusal:

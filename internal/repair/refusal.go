@@ -1,0 +1,39 @@
+package repair
+
+import "retryproof/internal/search"
+
+// Code is a kind of Refusal. The ids are stable.
+type Code string
+
+// Why there is nothing to judge.
+const (
+	NotApproved     Code = "not_approved"
+	NothingToRepair Code = "nothing_to_repair"
+	NoCandidate     Code = "no_candidate"
+)
+
+// Why the validator refuses a candidate.
+const (
+	WrongSource     Code = "wrong_source"
+	WrongPlan       Code = "wrong_plan"
+	TooLarge        Code = "too_large"
+	Malformed       Code = "malformed"
+	Forbidden       Code = "forbidden"
+	HoldsSecret     Code = "secret"
+	WrongManifest   Code = "wrong_manifest"
+	ChangesEffects  Code = "changes_effects"
+	DoesNotFix      Code = "does_not_fix"
+	BreaksInvariant Code = "breaks_invariant"
+)
+
+// Refusal is the error for a candidate that is not accepted, or a workflow that gets none.
+type Refusal struct {
+	Code   Code   `json:"code"`
+	Reason string `json:"reason"`
+	// Counterexample is a schedule that breaks the patched workflow, if the search found one.
+	Counterexample *search.Finding `json:"counterexample,omitempty"`
+	// Before is the search of the source, if it got that far.
+	Before *search.Result `json:"-"`
+}
+
+func (r *Refusal) Error() string { return r.Reason }

@@ -1,6 +1,7 @@
 package logic
 
 import (
+	"encoding/base64"
 	"strings"
 	"unicode/utf8"
 
@@ -16,7 +17,7 @@ const byteOrderMark = "\ufeff"
 // charsetNamed returns a character set, and whether it can start with a byte order mark.
 func charsetNamed(name string) (charset encoding.Encoding, marked bool, err error) {
 	switch strings.ReplaceAll(strings.ToLower(name), "-", "") {
-	case "", "utf8", "ascii":
+	case "", "utf8":
 		return unicode.UTF8, true, nil
 	case "ucs2", "utf16le":
 		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), true, nil
@@ -37,6 +38,12 @@ func charsetNamed(name string) (charset encoding.Encoding, marked bool, err erro
 // encodeText follows the options encoding and addBOM.
 func encodeText(p *parameters, text string) ([]byte, error) {
 	name := p.text("", "options", "encoding")
+	switch {
+	case name == "base64":
+		return decodeBase64(text), nil
+	case name == "ascii" && isASCII(text):
+		return []byte(text), nil
+	}
 	charset, marked, err := charsetNamed(name)
 	if err != nil {
 		return nil, err
@@ -58,7 +65,14 @@ func encodeText(p *parameters, text string) ([]byte, error) {
 
 // decodeText follows the option encoding.
 func decodeText(p *parameters, content []byte, stripMark bool) (string, error) {
-	charset, _, err := charsetNamed(p.text("", "options", "encoding"))
+	name := p.text("", "options", "encoding")
+	switch {
+	case name == "base64":
+		return base64.StdEncoding.EncodeToString(content), nil
+	case name == "ascii" && isASCII(string(content)):
+		return string(content), nil
+	}
+	charset, _, err := charsetNamed(name)
 	if err != nil {
 		return "", err
 	}
@@ -67,6 +81,10 @@ func decodeText(p *parameters, content []byte, stripMark bool) (string, error) {
 		return strings.TrimPrefix(string(decoded), byteOrderMark), err
 	}
 	return string(decoded), err
+}
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
 }
 
 // opaque reports whether a file's text has to come from the fixtures: it is a

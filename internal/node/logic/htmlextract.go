@@ -38,10 +38,9 @@ func extractFromPages(p *parameters, in item.Item) ([]value.Value, error) {
 	objects := make([]value.Value, len(pages))
 	for i, page := range pages {
 		switch {
-		case page.Nullish():
+		case !page.IsString():
 			return nil, &node.Error{Name: "Error", Message: "There is no HTML to read"}
-		case isStandIn([]byte(page.Str())) || !strings.Contains(page.Str(), "<"):
-			// A fixture that is no page at all would leave every selector empty.
+		case standsForMarkup(page.Str()):
 			objects[i], err = p.askFixtures("extract", value.Object(value.M("page", value.String(page.Digest()))), sampleExtract(entries))
 		default:
 			objects[i], err = extractFromPage(p, page.Str(), entries)
@@ -51,6 +50,12 @@ func extractFromPages(p *parameters, in item.Item) ([]value.Value, error) {
 		}
 	}
 	return objects, nil
+}
+
+// standsForMarkup reports whether text is a made-up value in the place of a
+// document. Parsing it would end the path for a reason that no real run has.
+func standsForMarkup(text string) bool {
+	return strings.HasPrefix(text, standIn) || (strings.TrimSpace(text) != "" && !strings.Contains(text, "<"))
 }
 
 func pagesOf(p *parameters, in item.Item) ([]value.Value, error) {

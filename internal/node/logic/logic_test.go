@@ -93,6 +93,8 @@ func TestRules(t *testing.T) {
 		{"a negative wait fails", "wait 1.1", `{"amount": -1}`, `[{}]`, "failed"},
 		{"Stop and Error fails", "stopAndError 1", `{"errorMessage": "no"}`, `[{}]`, "failed"},
 		{"a key that XML cannot name fails", "xml 1", `{"mode": "jsonToxml"}`, `[{"a b": 1, "c": 2}]`, "failed"},
+		{"broken XML fails", "xml 1", `{}`, `[{"data": "<a>"}]`, "failed"},
+		{"text with no tag is left to the fixtures", "xml 1", `{}`, `[{"data": "some text"}]`, `[{}]`},
 		{"a well-formed token is decoded", "jwt 1", `{"operation": "decode", "token": "={{ $json.t }}"}`, `[{"t": "e30.eyJhIjoxfQ.x"}]`, `[{"payload":{"a":1}}]`},
 	} {
 		t.Run(c.name, func(t *testing.T) {

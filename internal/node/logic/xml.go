@@ -15,23 +15,24 @@ import (
 func init() { register("xml", 1, buildXML) }
 
 func buildXML(n *workflow.Node) (node.Model, error) {
-	convert := xmlToJSON
+	convert, model := xmlToJSON, reading
 	switch mode := n.Parameters.Get("mode").StrOr("xmlToJson"); mode {
 	case "xmlToJson":
 	case "jsonToxml":
-		convert = jsonToXML
+		convert, model = jsonToXML, pure
 	default:
 		return node.Model{Kind: node.KindLogic}, unknownChoice(n, "mode", mode)
 	}
-	return pure(wholeInput(func(p *parameters, input []item.Item) ([]item.Item, error) {
+	return model(wholeInput(func(p *parameters, input []item.Item) ([]item.Item, error) {
 		style, name := xmlStyle(p), p.text("data", "dataPropertyName")
 		if field.Reserved(style.AttributeKey) || field.Reserved(style.TextKey) {
 			return nil, node.Failf("The key for attributes or text is a reserved name")
 		}
 		var out []item.Item
 		for i, in := range input {
+			p.index = i
 			// When it is set to go on, n8n drops an item that fails.
-			if json, err := convert(in.JSON, name, style); err == nil {
+			if json, err := convert(p, in.JSON, name, style); err == nil {
 				out = append(out, item.From(i, json))
 			} else if !node.Continues(p.context, err) {
 				return nil, err
@@ -52,9 +53,12 @@ func xmlStyle(p *parameters) markup.XMLStyle {
 	}
 }
 
-func xmlToJSON(object value.Value, name string, style markup.XMLStyle) (value.Value, error) {
+func xmlToJSON(p *parameters, object value.Value, name string, style markup.XMLStyle) (value.Value, error) {
 	if !object.Get(name).Defined() {
 		return object, node.Failf("The item has no field %q", name)
+	}
+	if text := object.Get(name); standsForMarkup(text.Str()) {
+		return p.askFixtures("parse", value.Object(value.M("text", value.String(text.Digest()))), value.EmptyObject)
 	}
 	parsed, err := markup.FromXML(object.Get(name).ToString(), style)
 	switch {
@@ -66,7 +70,7 @@ func xmlToJSON(object value.Value, name string, style markup.XMLStyle) (value.Va
 	return field.Spread(parsed), nil
 }
 
-func jsonToXML(object value.Value, name string, style markup.XMLStyle) (value.Value, error) {
+func jsonToXML(_ *parameters, object value.Value, name string, style markup.XMLStyle) (value.Value, error) {
 	text, err := markup.ToXML(object, style)
 	if err != nil {
 		return object, &node.Error{Name: "Error", Message: err.Error()}

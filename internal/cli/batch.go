@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"retryproof/internal/report"
+	"retryproof/internal/search"
+	"retryproof/internal/workflow"
+)
+
+// batch judges every workflow under some paths, on all cores.
+type batch struct {
+	in *input
+	// judge gives one workflow's result. Its error rejects that workflow alone.
+	judge func(context.Context, *subject) (*report.Result, error)
+	// detailed keeps each result's workflow, contract and traces.
+	detailed bool
+
+	app      *app
+	library  *library
+	progress *progress
+	// cores holds a token for each search that is running.
+	cores chan struct{}
+}
+
+// judgeAll returns the results in the order of the files, whatever the number of cores.
+func (a *app) judgeAll(ctx context.Context, paths []string, b batch) (*report.Report, error) {
+	b.app, b.progress, b.cores = a, a.startProgress(), make(chan struct{}, runtime.GOMAXPROCS(0))
+	defer b.progress.stop()
+	return await(ctx, func() (r *report.Report, err error) {
+		entries := listFiles(paths)
+		if len(entries) > 1 && b.in.contract+b.in.workflow != "" {
+			return nil, errors.New("--contract and --workflow apply to one file, and there are several")
+		}
+		if b.library, err = a.collect(entries, b.in); err != nil {
+			return nil, err
+		}
+		if r = b.run(ctx, entries); len(r.Results) == 0 {
+			return nil, fmt.Errorf("no n8n workflow among the .json files in %s", strings.Join(paths, ", "))
+		}
+		return r, nil
+	})
+}
+
+func (b *batch) run(ctx context.Context, entries []entry) *report.Report {
+	b.progress.total.Store(int64(len(entries)))
+	results := make([][]*report.Result, len(entries))
+	var running sync.WaitGroup
+	for i, e := range entries {
+		if ctx.Err() != nil {
+			break
+		}
+		b.cores <- struct{}{}
+		running.Go(func() {
+			results[i] = b.judgeFile(ctx, e)
+			b.progress.done.Add(1)
+		})
+	}
+	running.Wait()
+	r := &report.Report{Results: slices.Concat(results...), Notes: b.library.notes}
+	for i, e := range entries {
+		if results[i] == nil {
+			r.Notes = append(r.Notes, report.Note{File: e.path, Text: "skipped, as it holds no n8n workflow"})
+		}
+	}
+	return r
+}
+
+// judgeFile starts with a core, and gives it back. It returns nil for a file that is skipped.
+func (b *batch) judgeFile(ctx context.Context, e entry) []*report.Result {
+	start := time.Now()
+	var data []byte
+	var subjects []*subject
+	err := contain(func() (err error) {
+		if err = e.err; err == nil {
+			data, err = b.app.readFile(e.path)
+		}
+		if err == nil {
+			subjects, err = b.app.subjects(e.path, data, b.in, b.library)
+		}
+		return err
+	})
+	if err != nil {
+		<-b.cores
+		if e.found && data != nil && isOtherJSON(data, err) && !exists(contractFile(e.path)) {
+			return nil
+		}
+		return []*report.Result{{File: e.path, Result: refusal(err), ElapsedMs: milliseconds(time.Since(start))}}
+	}
+	importShare := time.Since(start) / time.Duration(len(subjects))
+	results := make([]*report.Result, len(subjects))
+	var running sync.WaitGroup
+	for i, s := range subjects {
+		if i > 0 {
+			b.cores <- struct{}{}
+		}
+		running.Go(func() {
+			defer func() { <-b.cores }()
+			start := time.Now()
+			results[i] = b.judgeOne(ctx, s)
+			results[i].ElapsedMs = milliseconds(importShare + time.Since(start))
+		})
+	}
+	running.Wait()
+	return results
+}
+
+func (b *batch) judgeOne(ctx context.Context, s *subject) (r *report.Result) {
+	s.lab.Progress = b.progress.searching
+	err := contain(func() (err error) {
+		if err = ctx.Err(); err == nil {
+			r, err = b.judge(ctx, s)
+		}
+		return err
+	})
+	if err != nil {
+		r = report.New(s.file, s.workflow, nil, refusal(err))
+		r.Position = s.position
+	}
+	if !b.detailed {
+		r.Trim()
+	}
+	return r
+}
+
+// isOtherJSON tells a package.json or a commented tsconfig.json from a damaged workflow.
+func isOtherJSON(data []byte, err error) bool {
+	if errors.Is(err, workflow.ErrNotWorkflow) {
+		return true
+	}
+	_, syntax := errors.AsType[*workflow.SyntaxError](err)
+	_, overLimit := errors.AsType[*workflow.LimitError](err)
+	text := bytes.ReplaceAll(data, []byte{0}, nil)
+	has := func(word string) bool { return bytes.Contains(text, []byte(word)) }
+	return (syntax || overLimit) && !has(`"nodes"`) && !has("n8n-nodes-")
+}
+
+// refusal returns the result of a workflow that an error kept from being searched.
+func refusal(err error) *search.Result {
+	verdict := search.Rejected
+	if errors.As(err, new(bugError)) {
+		verdict = search.Inconclusive
+	}
+	reason := strings.ReplaceAll(err.Error(), "\n", "; ")
+	// A reason that starts with a file's name keeps its case.
+	if word, _, _ := strings.Cut(reason, " "); word != "" && !strings.ContainsAny(word, ":./") {
+		first, size := utf8.DecodeRuneInString(reason)
+		reason = string(unicode.ToUpper(first)) + reason[size:]
+	}
+	return search.Refused(verdict, reason)
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

@@ -1,0 +1,28 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func init() { register(checkCommand) }
+
+func checkCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check PATH...",
+		Short: "Give the verdict under each workflow's approved contract",
+		Long: `Searches each workflow under the approved NAME.contract.yaml beside it. A PATH
+is an n8n export, a folder of them, or - for standard input. A workflow
+without an approved contract is rejected. This is the command for CI.`,
+		Example: `  retryproof check refund.json
+  retryproof check workflows/ --format sarif > retryproof.sarif
+  retryproof check workflows/ --fail-on message,provider_error`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	in, out := addInput(cmd).addContract(cmd), addOutput(cmd).addThreshold(cmd)
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		r, err := a.judgeAll(cmd.Context(), paths, batch{in: in, judge: checkSubject, detailed: out.format().Detailed})
+		if err != nil {
+			return err
+		}
+		return a.print(out, r)
+	}
+	return cmd
+}

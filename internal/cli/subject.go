@@ -1,0 +1,251 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"retryproof/internal/contract"
+	"retryproof/internal/engine"
+	"retryproof/internal/lab"
+	"retryproof/internal/propose"
+	"retryproof/internal/report"
+	"retryproof/internal/search"
+	"retryproof/internal/workflow"
+)
+
+const contractSuffix = ".contract.yaml"
+
+// subject is one workflow of a file, ready for the lab.
+type subject struct {
+	file string
+	// data is the whole file, as the user wrote it.
+	data     []byte
+	workflow *workflow.Workflow
+	// position counts from 1 in a file with several workflows, and is 0 otherwise.
+	position int
+	// contractFile is where its contract belongs. It is empty for standard input without --contract.
+	contractFile string
+	lab          lab.Lab
+
+	app     *app
+	in      *input
+	library *library
+}
+
+// loadAll returns the workflows of a file that --workflow leaves.
+func (a *app) loadAll(ctx context.Context, file string, in *input) ([]*subject, error) {
+	return await(ctx, func() ([]*subject, error) {
+		others, err := a.collect(nil, in)
+		if err != nil {
+			return nil, err
+		}
+		return parseFile(a, file, func(data []byte) ([]*subject, error) { return a.subjects(file, data, in, others) })
+	})
+}
+
+// load returns the one workflow that a command works on.
+func (a *app) load(ctx context.Context, file string, in *input) (*subject, error) {
+	subjects, err := a.loadAll(ctx, file, in)
+	if err != nil {
+		return nil, err
+	}
+	if len(subjects) > 1 {
+		return nil, chooseOne(subjects)
+	}
+	return subjects[0], nil
+}
+
+func chooseOne(subjects []*subject) error {
+	const shown = 20
+	text := fmt.Sprintf("%s holds %d workflows; choose one with --workflow:", subjects[0].file, len(subjects))
+	for _, s := range subjects[:min(shown, len(subjects))] {
+		text += fmt.Sprintf("\n%4d  %q", s.position, s.workflow.Name)
+	}
+	return errors.New(text)
+}
+
+func (in *input) importFile(data []byte) ([]*workflow.Workflow, error) {
+	all, err := workflow.Import(data, workflow.Options{RedactSecrets: in.redact, KeepPinned: in.pinned})
+	if _, secret := errors.AsType[*workflow.SecretError](err); secret && !in.redact {
+		err = fmt.Errorf("%w. Move it into an n8n credential, or add --redact-secrets to go on with a stand-in", err)
+	}
+	return all, err
+}
+
+func (a *app) subjects(file string, data []byte, in *input, others *library) ([]*subject, error) {
+	all, err := in.importFile(data)
+	if err != nil {
+		return nil, err
+	}
+	// A file's own workflows come first, so that they win over another file's with the same id.
+	l := lab.Lab{ScriptsOff: in.scripts == "off", Others: slices.Concat(callable(all), others.workflows)}
+	var subjects []*subject
+	for i, place := range contractFiles(file, all) {
+		s := &subject{file: file, data: data, workflow: all[i], contractFile: cmp.Or(in.contract, place), lab: l, app: a, in: in, library: others}
+		if len(all) > 1 {
+			s.position = i + 1
+		}
+		subjects = append(subjects, s)
+	}
+	if position, err := strconv.Atoi(in.workflow); err == nil && position >= 1 && position <= len(subjects) {
+		return subjects[position-1 : position], nil
+	}
+	subjects = slices.DeleteFunc(subjects, func(s *subject) bool {
+		return in.workflow != "" && in.workflow != s.workflow.Name && in.workflow != s.workflow.ID
+	})
+	if len(subjects) == 0 {
+		return nil, fmt.Errorf("no workflow has the name, id or position %q", in.workflow)
+	}
+	if len(subjects) > 1 && in.contract != "" {
+		return nil, errors.New("--contract fits one workflow, and the file holds several; choose one with --workflow")
+	}
+	return subjects, nil
+}
+
+// contractFile returns NAME.contract.yaml for NAME.json. Any parts come before the suffix.
+func contractFile(file string, parts ...string) string {
+	if file == standardStream {
+		return ""
+	}
+	if extension := filepath.Ext(file); strings.EqualFold(extension, ".json") {
+		file = strings.TrimSuffix(file, extension)
+	}
+	return strings.Join(append([]string{file}, parts...), ".") + contractSuffix
+}
+
+// contractFiles tells a file's workflows apart by name, so that reordering
+// them mixes up no contracts. Namesakes add their id and, if need be, their position.
+func contractFiles(file string, all []*workflow.Workflow) []string {
+	if len(all) == 1 {
+		return []string{contractFile(file)}
+	}
+	parts := make([][]string, len(all))
+	for level := range 3 {
+		counts := map[string]int{}
+		for _, p := range parts {
+			counts[strings.Join(p, ".")]++
+		}
+		for i, w := range all {
+			if counts[strings.Join(parts[i], ".")] > 1 {
+				parts[i] = append(parts[i], slug([]string{w.Name, w.ID, strconv.Itoa(i + 1)}[level]))
+			}
+		}
+	}
+	files := make([]string, len(all))
+	for i := range all {
+		files[i] = contractFile(file, parts[i]...)
+	}
+	return files
+}
+
+func slug(name string) string {
+	const longest = 50
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	text := strings.Join(words, "-")
+	return cmp.Or(strings.ToValidUTF8(text[:min(longest, len(text))], ""), "unnamed")
+}
+
+// approvedContract returns the workflow's contract, or an error that says how to get an approved one.
+func (s *subject) approvedContract() (*contract.Contract, error) {
+	if s.contractFile == "" {
+		return nil, notApprovedError("a workflow from standard input has no contract beside it; name one with --contract")
+	}
+	c, err := parseFile(s.app, s.contractFile, contract.Parse)
+	approve := report.Command("retryproof", "approve", report.Operand(s.contractFile))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		draft := s.result(nil, search.Refused(search.Rejected, ""))
+		return nil, notApprovedError(fmt.Sprintf("there is no approved contract at %s. Draft one with: %s", s.contractFile, draft.Command("propose")))
+	case err != nil:
+		return nil, err
+	case c.Approval == nil:
+		return nil, notApprovedError("the contract is not approved yet. Review it with: " + approve)
+	case !c.Approved():
+		return nil, notApprovedError("the contract was edited after it was approved. Review it with: " + approve)
+	}
+	return c, nil
+}
+
+// notApprovedError says that a contract is missing or unapproved, rather than faulty.
+type notApprovedError string
+
+func (e notApprovedError) Error() string { return string(e) }
+
+// scanSubject searches a workflow under a draft.
+func scanSubject(ctx context.Context, s *subject) (*report.Result, error) {
+	r, err := s.draft(ctx, propose.Options{})
+	if err == nil && exists(s.contractFile) {
+		r.Options = append(r.Options, "--draft")
+	}
+	return r, err
+}
+
+func (s *subject) draft(ctx context.Context, supplied propose.Options) (*report.Result, error) {
+	c, found, err := s.lab.Propose(ctx, s.workflow, supplied)
+	if err != nil {
+		return nil, err
+	}
+	r := s.result(c, found)
+	r.Advisory = true
+	return r, nil
+}
+
+// checkSubject searches a workflow under its approved contract.
+func checkSubject(ctx context.Context, s *subject) (*report.Result, error) {
+	c, err := s.approvedContract()
+	if err != nil {
+		return nil, err
+	}
+	found, err := s.lab.Check(ctx, s.workflow, c, nil)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s.contractFile, err)
+	}
+	r := s.result(c, found)
+	r.ContractFile = s.contractFile
+	return r, nil
+}
+
+// result puts what a search found under a contract, which may be nil, into a Result.
+func (s *subject) result(c *contract.Contract, found *search.Result) *report.Result {
+	r := report.New(s.file, s.workflow, c, found)
+	options := s.lab.Engine()
+	defer options.Scripts.Close()
+	if c != nil {
+		options.Declarations = c.Declarations
+	}
+	program := engine.Compile(s.workflow, options)
+	defer program.Close()
+	r.Position, r.Compatibility, r.Options = s.position, report.Compatibility(program, found.Halts), s.options(program.Followed())
+	return r
+}
+
+// options returns the flags with which a command on this file alone sees what this one saw.
+func (s *subject) options(followed []*workflow.Workflow) []string {
+	var options []string
+	if s.position > 0 {
+		options = append(options, "--workflow", strconv.Itoa(s.position))
+	}
+	if s.in.contract != "" {
+		options = append(options, "--contract", s.in.contract)
+	}
+	for _, w := range followed {
+		if file, elsewhere := s.library.files[w]; elsewhere && !slices.Contains(options, "--with="+file) {
+			options = append(options, "--with="+file)
+		}
+	}
+	if s.in.redact {
+		options = append(options, "--redact-secrets")
+	}
+	if s.lab.ScriptsOff {
+		options = append(options, "--scripts=off")
+	}
+	return options
+}

@@ -1,0 +1,151 @@
+package contract
+
+import (
+	"bytes"
+	"encoding/base64"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"retryproof/internal/value"
+)
+
+const (
+	header = "# A RetryProof contract: what arrives, what must hold, and how far to search.\n" +
+		"# Read it, correct it, then run `retryproof approve` on this file.\n"
+	// lineBytes is the most JSON that is written on one line.
+	lineBytes = 130
+)
+
+// Marshal returns the contract as commented YAML, which Parse reads to the same plan.
+func Marshal(c *Contract) ([]byte, error) {
+	out := []byte(header)
+	for name, member := range c.Value().Members() {
+		if comment := note(name); comment != "" {
+			out = append(out, "\n# "+comment+"\n"...)
+		}
+		text, err := encodeField(name, member)
+		if err != nil {
+			return nil, err
+		}
+		out = append(out, text...)
+	}
+	return out, nil
+}
+
+// ApproveFile returns a contract file with a new approval. The rest of its text, comments included, stays.
+func ApproveFile(data []byte, at time.Time) ([]byte, error) {
+	text, document, err := parseYAML(data)
+	if err != nil {
+		return nil, err
+	}
+	root := document.Content[0]
+	c, err := fromYAML(root)
+	if err != nil {
+		return nil, err
+	}
+	c.Approve(at)
+	approval := c.Value().Get("approval")
+	block, err := encodeField("approval", approval)
+	if err != nil {
+		return nil, err
+	}
+	old := child(root, value.String("approval"))
+	spliced := splice(text, root, old, block)
+	if again, err := Parse(spliced); err == nil && again.Approved() && again.Approval.At.Equal(c.Approval.At) {
+		return spliced, nil
+	}
+	// A file in JSON's braces, or one that ends with "...", cannot be edited by lines.
+	if old != nil {
+		*old = *toYAML(approval)
+	} else {
+		root.Content = append(root.Content, textNode("approval"), toYAML(approval))
+	}
+	return encode(document)
+}
+
+// splice puts a block in the place of the old approval's lines, or at the end.
+func splice(text []byte, root, old *yaml.Node, block []byte) []byte {
+	lines := bytes.SplitAfter(text, []byte("\n"))
+	first, last := len(lines), len(lines)
+	if old != nil {
+		first, last = min(first, root.Content[slices.Index(root.Content, old)-1].Line-1), min(last, lastLine(old))
+	} else if block = append([]byte("\n# "+note("approval")+"\n"), block...); !bytes.HasSuffix(text, []byte("\n")) {
+		block = append([]byte("\n"), block...)
+	}
+	if bytes.Contains(text, []byte("\r\n")) {
+		block = bytes.ReplaceAll(block, []byte("\n"), []byte("\r\n"))
+	}
+	return bytes.Join(slices.Replace(lines, first, max(first, last), block), nil)
+}
+
+func lastLine(n *yaml.Node) int {
+	if len(n.Content) == 0 {
+		return n.Line
+	}
+	return lastLine(n.Content[len(n.Content)-1])
+}
+
+func encodeField(name string, v value.Value) ([]byte, error) {
+	return encode(&yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{textNode(name), toYAML(v)}})
+}
+
+func encode(n *yaml.Node) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(n); err != nil {
+		return nil, err
+	}
+	err := encoder.Close()
+	return out.Bytes(), err
+}
+
+func toYAML(v value.Value) *yaml.Node {
+	n := &yaml.Node{Kind: yaml.SequenceNode}
+	switch {
+	case v.IsString():
+		return textNode(v.Str())
+	case v.IsArray():
+		for _, elem := range v.Elems() {
+			n.Content = append(n.Content, toYAML(elem))
+		}
+	case v.IsObject():
+		n.Kind = yaml.MappingNode
+		for key, member := range v.Members() {
+			n.Content = append(n.Content, textNode(key), toYAML(member))
+		}
+	default:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: v.JSON()}
+	}
+	isTall := func(n *yaml.Node) bool { return len(n.Content) > 0 || n.Style == yaml.LiteralStyle }
+	if !slices.ContainsFunc(n.Content, isTall) && len(v.JSON()) <= lineBytes {
+		n.Style = yaml.FlowStyle
+	}
+	return n
+}
+
+// textNode quotes whatever any version of YAML could take for something other than text.
+func textNode(text string) *yaml.Node {
+	if !utf8.ValidString(text) {
+		// Half of a surrogate pair, which JSON can hold and YAML cannot.
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!binary", Value: base64.StdEncoding.EncodeToString([]byte(text))}
+	}
+	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text, Style: yaml.DoubleQuotedStyle}
+	first, _ := utf8.DecodeRuneInString(text)
+	switch {
+	case !unicode.IsLetter(first) && first != '$' && first != '"':
+	case strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }):
+	case slices.Contains([]string{"y", "n", "yes", "no", "on", "off"}, strings.ToLower(text)):
+	case strings.Contains(text, "\n\n") || strings.Contains(text, " \n") || strings.HasSuffix(text, " "):
+	case strings.Contains(text, "\n"):
+		n.Style = yaml.LiteralStyle
+	default:
+		n.Style = 0
+	}
+	return n
+}

@@ -1,0 +1,309 @@
+package contract
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"retryproof/internal/limit"
+	"retryproof/internal/value"
+	"retryproof/internal/workflow"
+	"retryproof/internal/world"
+)
+
+// Limits on a contract file.
+const (
+	// MaxBytes is the largest file, and the most text that its aliases may expand to.
+	MaxBytes = 8 << 20
+	// MaxValues is the most values, with every alias expanded.
+	MaxValues = 1_000_000
+)
+
+// Error is one thing that is wrong with a contract.
+type Error struct {
+	// Path names the field, such as "$.effects[0].id".
+	Path string
+	// Line is 0 if the contract did not come from a file.
+	Line  int
+	Cause string
+}
+
+func (e *Error) Error() string {
+	text := strings.TrimPrefix(strings.TrimPrefix(e.Path, "$"), ".")
+	if text == "" {
+		text = "the contract"
+	}
+	if text += " " + e.Cause; e.Line > 0 {
+		return fmt.Sprintf("line %d: %s", e.Line, text)
+	}
+	return text
+}
+
+// Parse reads and validates a contract file, in YAML or JSON.
+func Parse(data []byte) (*Contract, error) {
+	_, document, err := parseYAML(data)
+	if err != nil {
+		return nil, err
+	}
+	return fromYAML(document.Content[0])
+}
+
+func parseYAML(data []byte) (text []byte, document *yaml.Node, err error) {
+	if len(data) > MaxBytes {
+		return nil, nil, &workflow.LimitError{Unit: workflow.UnitBytes, Limit: MaxBytes}
+	}
+	if text, err = workflow.DecodeText(data); err != nil {
+		return nil, nil, err
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for {
+		var next yaml.Node
+		switch err := decoder.Decode(&next); {
+		case errors.Is(err, io.EOF) && document == nil:
+			return nil, nil, &Error{Cause: "is empty"}
+		case errors.Is(err, io.EOF):
+			return text, document, nil
+		case err != nil:
+			return nil, nil, fmt.Errorf("not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+		case len(next.Content) == 0 || isNull(next.Content[0]):
+		case document != nil:
+			return nil, nil, &Error{Line: next.Line, Cause: "holds a second YAML document; keep one contract in a file"}
+		default:
+			document = &next
+		}
+	}
+}
+
+func fromYAML(root *yaml.Node) (*Contract, error) {
+	// A newer format may have fields that this one lacks, so its version comes first.
+	if n := child(root, value.String("version")); n != nil {
+		if version, _ := strconv.Atoi(n.Value); version > Version {
+			return nil, &Error{Line: n.Line, Cause: fmt.Sprintf("has format version %d, which needs a newer RetryProof", version)}
+		}
+	} else if child(root, value.String("nodes")) != nil {
+		return nil, &Error{Cause: "is a workflow; name its NAME.contract.yaml, which `retryproof propose` writes"}
+	}
+	v, err := new(reader).read(root, reflect.TypeFor[Contract](), "$", 0)
+	if err != nil {
+		return nil, err
+	}
+	var c Contract
+	if err := json.Unmarshal(v.AppendJSON(nil), &c); err != nil {
+		return nil, err
+	}
+	problems := c.problems()
+	for _, problem := range problems {
+		problem.Line = lineOf(root, problem.Path)
+	}
+	if len(problems) > 0 {
+		return nil, join(problems)
+	}
+	return &c, nil
+}
+
+// reader turns YAML into JSON and checks it against the type that it will fill.
+type reader struct{ values, bytes int }
+
+func (r *reader) read(n *yaml.Node, t reflect.Type, path string, depth int) (value.Value, error) {
+	line := n.Line
+	refuse := func(format string, args ...any) (value.Value, error) {
+		return value.Undefined, &Error{path, line, fmt.Sprintf(format, args...)}
+	}
+	if n.Kind == yaml.AliasNode {
+		n = n.Alias
+	}
+	if r.values, r.bytes = r.values+1, r.bytes+len(n.Value); r.values > MaxValues || r.bytes > MaxBytes {
+		path = "$"
+		return refuse("is over the limit of %d values or %d MiB, with its aliases expanded", MaxValues, MaxBytes>>20)
+	}
+	if depth >= limit.Depth {
+		path = "$"
+		return refuse("is over the limit of %d levels of nesting depth", limit.Depth)
+	}
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	free := t == anyJSON()
+	switch {
+	case isNull(n):
+		return value.Null, nil
+	case n.Kind == yaml.MappingNode && !isTime(t) && (t.Kind() == reflect.Struct || t.Kind() == reflect.Map):
+		return r.readMapping(n, t, path, depth)
+	case n.Kind == yaml.SequenceNode && (free || t.Kind() == reflect.Slice):
+		if !free {
+			t = t.Elem()
+		}
+		elems := make([]value.Value, len(n.Content))
+		for i, elem := range n.Content {
+			var err error
+			if elems[i], err = r.read(elem, t, path+"["+strconv.Itoa(i)+"]", depth+1); err != nil {
+				return value.Undefined, err
+			}
+		}
+		return value.Array(elems...), nil
+	case n.Kind == yaml.ScalarNode:
+		v, cause := scalarOf(n)
+		if cause != "" {
+			return refuse("%s", cause)
+		}
+		if free || fits(v, t) {
+			return v, nil
+		}
+	}
+	return refuse("must be %s", wanted(t))
+}
+
+func (r *reader) readMapping(n *yaml.Node, t reflect.Type, path string, depth int) (value.Value, error) {
+	var fields []field
+	if t.Kind() == reflect.Struct && t != anyJSON() {
+		fields = fieldsOf(t)
+	}
+	var object value.Builder
+	seen := make(map[string]bool, len(n.Content)/2)
+	for i := 0; i < len(n.Content); i += 2 {
+		key, kind := n.Content[i], t
+		if key.ShortTag() == "!!merge" {
+			merged, err := r.read(n.Content[i+1], t, path, depth+1)
+			if err == nil && !merged.IsObject() {
+				err = &Error{path, key.Line, "must merge one set of fields with each <<"}
+			}
+			if err != nil {
+				return value.Undefined, err
+			}
+			for name, member := range merged.Members() {
+				if !object.Get(name).Defined() {
+					object.Set(name, member)
+				}
+			}
+			continue
+		}
+		if key.Kind != yaml.ScalarNode {
+			return value.Undefined, &Error{path, key.Line, "has a key that is not text; put quotes around any {{ }}"}
+		}
+		name := key.Value
+		if key.Tag == "!!binary" {
+			decoded, _ := scalarOf(key)
+			name = decoded.Str()
+		}
+		if r.bytes += len(name); seen[name] {
+			return value.Undefined, &Error{path, key.Line, "has the key on this line twice"}
+		}
+		seen[name] = true
+		if f, known := fieldNamed(fields, name); known {
+			kind = f.kind
+		} else if fields != nil {
+			return value.Undefined, &Error{path, key.Line, unknownField(name, fields)}
+		} else if t.Kind() == reflect.Map {
+			kind = t.Elem()
+		}
+		member, err := r.read(n.Content[i+1], kind, path+"."+shown(name), depth+1)
+		if err != nil {
+			return value.Undefined, err
+		}
+		object.Set(name, member)
+	}
+	return object.Value(), nil
+}
+
+// shown keeps a long name, which may be a pasted secret, out of messages.
+func shown(name string) string {
+	if len(name) > 19 && !strings.Contains(name, " ") || len(name) > 60 {
+		return "(a long name)"
+	}
+	return name
+}
+
+func unknownField(name string, fields []field) string {
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.name
+	}
+	return fmt.Sprintf("has the unknown field %q; it takes %s", shown(name), strings.Join(names, ", "))
+}
+
+func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
+
+// scalarOf takes only JSON's numbers, as YAML would turn 007 or a phone number into something else.
+func scalarOf(n *yaml.Node) (v value.Value, cause string) {
+	switch n.ShortTag() {
+	case "!!str", "!!timestamp", "!!merge":
+		return value.String(n.Value), ""
+	case "!!bool":
+		return value.Bool(strings.EqualFold(n.Value, "true")), ""
+	case "!!int", "!!float":
+		if v, err := value.Parse([]byte(n.Value)); err == nil && v.IsNumber() && !math.IsInf(v.Num(), 0) {
+			return v, ""
+		}
+		return v, "may be text or a number; put it in quotes, or write it in plain decimal digits"
+	case "!!binary":
+		if data, err := base64.StdEncoding.DecodeString(n.Value); err == nil {
+			return value.String(string(data)), ""
+		}
+	}
+	return v, "has a YAML tag that a contract cannot hold; put text that starts with ! in quotes"
+}
+
+func fits(v value.Value, t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.String:
+		return v.IsString()
+	case reflect.Bool:
+		return v.IsBool()
+	case reflect.Int, reflect.Int64:
+		return v.IsNumber() && v.Num() == math.Trunc(v.Num()) && math.Abs(v.Num()) <= 1<<53
+	}
+	return isTime(t) && v.IsString() && new(time.Time).UnmarshalText([]byte(v.Str())) == nil
+}
+
+func wanted(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "text; put it in quotes"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Int, reflect.Int64:
+		return "a whole number"
+	case reflect.Slice:
+		return "a list"
+	}
+	if isTime(t) {
+		return "a time such as 2026-01-05T10:00:00Z"
+	}
+	return "a set of named fields"
+}
+
+// child returns the element or member that a path segment names, or nil.
+func child(n *yaml.Node, segment value.Value) *yaml.Node {
+	if i := segment.IntOr(-1); n.Kind == yaml.SequenceNode && segment.IsNumber() && i < len(n.Content) {
+		return n.Content[i]
+	}
+	for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
+		if n.Content[i].Value == segment.Str() {
+			return n.Content[i+1]
+		}
+	}
+	return nil
+}
+
+// lineOf returns the line of a field, or of the nearest thing that holds it.
+func lineOf(n *yaml.Node, path string) int {
+	segments, _ := world.Segments(path)
+	for _, segment := range segments {
+		next := child(n, segment)
+		if next == nil {
+			break
+		}
+		n = next
+	}
+	return n.Line
+}

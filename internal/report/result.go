@@ -1,0 +1,157 @@
+// Package report renders the results of a search for people and for programs.
+// Every format treats the workflow's text as untrusted.
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+
+	"retryproof/internal/contract"
+	"retryproof/internal/engine"
+	"retryproof/internal/halt"
+	"retryproof/internal/search"
+	"retryproof/internal/version"
+	"retryproof/internal/workflow"
+)
+
+// Version is the version of the JSON format.
+const Version = 1
+
+// Report is what one command found.
+type Report struct {
+	Results []*Result `json:"results"`
+	// Notes are about files, or parts of them, that got no result.
+	Notes []Note `json:"notes,omitempty"`
+	// Threshold decides which findings make the command fail.
+	Threshold Threshold `json:"failOn,omitzero"`
+	// Color lets text use the terminal's colours.
+	Color bool `json:"-"`
+}
+
+// Note says why a file was skipped.
+type Note struct {
+	File string `json:"file"`
+	Text string `json:"text"`
+}
+
+// Result is the verdict on one workflow.
+type Result struct {
+	File string `json:"file"`
+	// Workflow is the workflow's name. Position counts from 1 in a file that holds several, and is 0 otherwise.
+	Workflow   string `json:"workflow,omitempty"`
+	Position   int    `json:"position,omitempty"`
+	SourceHash string `json:"sourceHash,omitempty"`
+	PlanHash   string `json:"planHash,omitempty"`
+	// ContractFile is empty for a draft that was not saved.
+	ContractFile   string          `json:"contractFile,omitempty"`
+	ContractSource contract.Source `json:"contractSource,omitzero"`
+	// Advisory says that nobody has approved the contract.
+	Advisory  bool    `json:"advisory"`
+	ElapsedMs float64 `json:"elapsedMs"`
+	*search.Result
+	Stripped      *workflow.Stripped `json:"stripped,omitempty"`
+	Compatibility []TestedPath       `json:"compatibility,omitempty"`
+
+	// Options are the flags with which another command sees the workflow as this one did.
+	Options []string `json:"-"`
+	// Source and Plan are kept, like the findings' traces, only for a Detailed format.
+	Source *workflow.Workflow `json:"-"`
+	Plan   *contract.Contract `json:"-"`
+}
+
+// TestedPath says how much of what one trigger leads to is modelled.
+type TestedPath struct {
+	Trigger     string       `json:"trigger"`
+	Nodes       int          `json:"nodes"`
+	Supported   bool         `json:"supported"`
+	Unsupported []halt.Error `json:"unsupported,omitempty"`
+}
+
+// New returns the Result of searching a workflow under a contract, which may be nil.
+func New(file string, w *workflow.Workflow, c *contract.Contract, found *search.Result) *Result {
+	stripped := w.Stripped
+	r := &Result{File: file, Workflow: w.Name, SourceHash: w.Hash, Result: found, Stripped: &stripped, Source: w, Plan: c}
+	if c != nil {
+		r.PlanHash, r.ContractSource = c.PlanHash(), c.Source
+	}
+	return r
+}
+
+// Compatibility lists, by trigger, the halts that lie on its paths.
+func Compatibility(program *engine.Program, halts []halt.Error) []TestedPath {
+	var paths []TestedPath
+	for _, trigger := range program.Triggers() {
+		sites := program.Reachable(trigger)
+		path := TestedPath{Trigger: trigger.Name, Nodes: len(sites)}
+		for _, h := range halts {
+			if h.Kind == halt.Blocked && slices.Contains(sites, program.Site(h.Node)) {
+				path.Unsupported = append(path.Unsupported, h)
+			}
+		}
+		path.Supported = len(path.Unsupported) == 0
+		paths = append(paths, path)
+	}
+	return paths
+}
+
+// Trim drops what only a Detailed format needs, so that a large folder takes little memory.
+func (r *Result) Trim() {
+	r.Source, r.Plan = nil, nil
+	for i := range r.Findings {
+		r.Findings[i].Trace = nil
+	}
+}
+
+// Command returns a shell command that runs a subcommand on this workflow.
+func (r *Result) Command(subcommand string, flags ...string) string {
+	return Command(slices.Concat([]string{"retryproof", subcommand, Operand(r.File)}, flags, r.Options)...)
+}
+
+// Replay returns the command that plays Findings[i].
+func (r *Result) Replay(i int) string { return r.Command("run", "--finding", strconv.Itoa(i+1)) }
+
+// Name tells the result from the others of its Report.
+func (r *Result) Name() string {
+	if r.Position == 0 {
+		return r.File
+	}
+	return fmt.Sprintf("%s (%s)", r.File, cmp.Or(r.Workflow, "workflow "+strconv.Itoa(r.Position)))
+}
+
+// Format is one way to write a Report.
+type Format struct {
+	Name  string
+	Write func(io.Writer, *Report) error
+	// Detailed formats need results that were not trimmed.
+	Detailed bool
+}
+
+// Formats returns them all, the default first.
+func Formats() []Format {
+	return []Format{
+		{Name: "text", Write: Text},
+		{Name: "json", Write: JSON},
+	}
+}
+
+// JSON writes the report for programs.
+func JSON(w io.Writer, r *Report) error {
+	return WriteJSON(w, struct {
+		Version int    `json:"version"`
+		Tool    string `json:"retryproof"`
+		Tally   Tally  `json:"tally"`
+		*Report
+	}{Version, version.Number, r.Tally(), r})
+}
+
+// WriteJSON writes indented JSON in which no character can act on a terminal.
+func WriteJSON(w io.Writer, v any) error {
+	encoder := json.NewEncoder(jsonEscaper{w})
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(v)
+}

@@ -1,0 +1,157 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"retryproof/internal/contract"
+	"retryproof/internal/node"
+	"retryproof/internal/search"
+)
+
+const advisory = "This is advisory: nobody has approved the draft contract that it rests on."
+
+// HarmWords says what is at stake.
+func HarmWords(harm node.Harm) string {
+	switch harm {
+	case node.Money:
+		return "money"
+	case node.PaidJob:
+		return "a paid job"
+	}
+	return "a " + string(harm)
+}
+
+// LikelihoodWords says what it takes for a finding to happen.
+func LikelihoodWords(likelihood search.Likelihood) string {
+	switch likelihood {
+	case search.NoFault:
+		return "no fault at all"
+	case search.Redelivery:
+		return "one repeated delivery"
+	case search.ProviderError:
+		return "one error at a provider"
+	case search.CrashOfN8n:
+		return "one crash of n8n"
+	}
+	return "two or more faults"
+}
+
+// summary says what the verdict means for this workflow.
+func (r *Result) summary() string {
+	switch r.Verdict {
+	case search.Fail:
+		return contract.Count(len(r.Findings), "finding") + " in " + contract.Count(r.Schedules, "schedule") + "."
+	case search.Pass:
+		if len(r.Findings) > 0 {
+			return fmt.Sprintf("Apart from %s, every invariant held in %s.", contract.Count(len(r.Findings), "accepted finding"), contract.Count(r.Schedules, "schedule"))
+		}
+		return "Every invariant held in " + contract.Count(r.Schedules, "schedule") + "."
+	case search.NoEffects:
+		return "Nothing on any path from a trigger writes anywhere."
+	}
+	return r.Reason
+}
+
+// place returns where in the file a finding's cause is.
+func (r *Result) place(f search.Finding) string {
+	if f.Line == 0 {
+		return r.Name()
+	}
+	return fmt.Sprintf("%s:%d%s", r.File, f.Line, strings.TrimPrefix(r.Name(), r.File))
+}
+
+// story returns the lines that explain Findings[i], its title aside.
+func (r *Result) story(i int) []string {
+	f := r.Findings[i]
+	lines := []string{fmt.Sprintf("At stake: %s. It takes %s.", HarmWords(f.Harm), LikelihoodWords(f.Likelihood))}
+	for n, step := range f.Steps {
+		lines = append(lines, fmt.Sprintf("%3d. %s", n+1, step))
+	}
+	lines = append(lines, "Cause:  "+f.Cause, "Cure:   "+f.Cure)
+	var others []string
+	for _, id := range f.Hits {
+		if name := strconv.Quote(r.effect(id).Node); id != f.EffectID && !slices.Contains(others, name) {
+			others = append(others, name)
+		}
+	}
+	if len(others) > 0 {
+		lines = append(lines, "Also:   the same cause hits "+strings.Join(others, ", ")+".")
+	}
+	if f.Accepted != "" {
+		lines = append(lines, "Accepted in the contract: "+f.Accepted)
+	}
+	return append(lines, "Replay: "+r.Replay(i))
+}
+
+// searched says which faults the search injected, and how many at once.
+func (r *Result) searched() string {
+	if len(r.Faults) == 0 {
+		return "No kind of fault was injected. " + r.Bounds.Sentence()
+	}
+	kinds := make([]string, len(r.Faults))
+	for i, kind := range r.Faults {
+		kinds[i] = strings.ReplaceAll(string(kind), "_", " ")
+	}
+	return r.Bounds.Sentence() + " Faults tried: " + strings.Join(kinds, ", ") + "."
+}
+
+func (r *Result) assumptions() []string {
+	var lines []string
+	for _, a := range r.Assumptions {
+		if a.Approved {
+			lines = append(lines, a.Text)
+		} else {
+			lines = append(lines, a.Text+" (not approved)")
+		}
+	}
+	return lines
+}
+
+// undecided lists what the search left open, beside what Reason says already.
+func (r *Result) undecided() []string {
+	var lines []string
+	for _, h := range r.Halts {
+		if !strings.Contains(r.Reason, h.What) || !strings.Contains(r.Reason, strconv.Quote(h.Node)) {
+			lines = append(lines, h.Error()+".")
+		}
+	}
+	for _, i := range r.Invariants {
+		if i.Status == search.Undecided && i.Reason != r.Reason && !slices.Contains(lines, i.Reason) {
+			lines = append(lines, i.Reason)
+		}
+	}
+	return lines
+}
+
+// held lists, by effect, the invariants that held.
+func (r *Result) held() []string {
+	var lines []string
+	for _, e := range r.Effects {
+		switch once, loss := r.Status(e.ID, contract.AtMostOnce) == search.Held, r.Status(e.ID, contract.NoLoss) == search.Held; {
+		case once && loss:
+			lines = append(lines, fmt.Sprintf("%q was neither repeated nor lost.", e.Node))
+		case once:
+			lines = append(lines, fmt.Sprintf("%q was not repeated.", e.Node))
+		case loss:
+			lines = append(lines, fmt.Sprintf("%q was not lost.", e.Node))
+		}
+	}
+	return lines
+}
+
+// caveats returns what a clean result must always say about itself, its limitations aside.
+func (r *Result) caveats() []string {
+	lines := []string{r.searched()}
+	for _, text := range r.assumptions() {
+		lines = append(lines, "Assumed: "+text)
+	}
+	for _, text := range r.Risks {
+		lines = append(lines, "Residual risk: "+text)
+	}
+	return lines
+}
+
+func (r *Result) green() bool { return r.Verdict == search.Pass || r.Verdict == search.NoEffects }

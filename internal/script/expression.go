@@ -9,6 +9,7 @@ import (
 	"github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/js"
 
+	"retryproof/internal/halt"
 	"retryproof/internal/value"
 )
 
@@ -16,7 +17,7 @@ import (
 type expression struct {
 	source   string
 	compiled sync.Once
-	// err is why n8n refuses the expression whatever the data.
+	// err is why the expression fails whatever the data.
 	err error
 	// native is nil if the expression is outside the subset that Go evaluates.
 	native native
@@ -28,7 +29,14 @@ func expressionError(format string, args ...any) error {
 	return &Error{Name: "ExpressionError", Message: fmt.Sprintf(format, args...)}
 }
 
+// maxExpressionBytes bounds the time and stack that parsing one expression takes.
+const maxExpressionBytes = 128 << 10
+
 func (e *expression) compile() {
+	if len(e.source) > maxExpressionBytes {
+		e.err = halt.Unsupported("an expression is longer than %d KiB", maxExpressionBytes>>10)
+		return
+	}
 	tree, err := parseExpression(e.source)
 	if err == nil {
 		err = checkAllowed(tree, e.source)

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"strings"
 	"testing"
 
 	"retryproof/internal/halt"
@@ -66,6 +67,7 @@ func TestTemplatesWithoutSandbox(t *testing.T) {
 		{`={{ $('Gone').item.json.id }}`, `error`},
 		{`={{ $json.call.arguments }}`, `error`},
 		{`={{ }}`, `error`},
+		{`={{ ` + strings.Repeat(`1+`, maxExpressionBytes) + `1 }}`, `blocked`},
 		{`={{ $json. }}`, `error`},
 		{`={{ {a:{b:1}} }}`, `error`},
 		{`={{ $json.list.map(x => x) }}`, `blocked`},

@@ -7,7 +7,7 @@
     Object.entries({ z: 0, ut: 0, utc: 0, gmt: 0, edt: -4, est: -5, cdt: -5, cst: -6, mdt: -6, mst: -7, pdt: -7, pst: -8 }),
   );
   const NEARLY_STANDARD = /^(\d{4})(?:-(\d\d)(?:-(\d\d))?)?(?:T(\d\d):(\d\d)(?::(\d\d)(?:\.(\d+))?)?(?:Z|([+-])(\d\d):?(\d\d))?)?$/i;
-  const TOKEN = /(\d+):(\d+)(?::(\d+)(?:\.(\d+))?)?|(\d+)|([a-z\u0080-\uffff]+)|\([^)]*\)?|([+-])/g;
+  const TOKEN = /(\d+):(\d+)(?::(\d+)(?:\.(\d+))?)?|(\d+)|([a-z_\u0080-\uffff]+)|\([^)]*\)?|([+-])/g;
 
   /** @param {string | undefined} digits */
   const milliseconds = (digits = '') => Number(digits.padEnd(3, '0').slice(0, 3));

@@ -6,9 +6,11 @@
   const { DateTime, Duration, IANAZone, FixedOffsetZone, SystemZone, Settings } = library;
 
   // Asking Go for offsets keeps most scripts from loading Intl, and is faster.
-  IANAZone.isValidZone = (/** @type {unknown} */ name) => typeof name === 'string' && kit.host('offset', name, '0') !== null;
+  // Go knows a zone only by its exact spelling.
+  const [isValidZone, offset] = [IANAZone.isValidZone, IANAZone.prototype.offset];
+  IANAZone.isValidZone = (/** @type {string} */ name) => kit.host('offset', name, '0') !== null || isValidZone(name);
   IANAZone.prototype.offset = function (/** @type {number} */ milliseconds) {
-    return this.valid ? kit.host('offset', this.name, String(Math.floor(milliseconds))) : NaN;
+    return kit.host('offset', this.name, String(Math.floor(milliseconds))) ?? offset.call(this, milliseconds);
   };
   Settings.defaultLocale = 'en-US';
   kit.harden([

@@ -69,8 +69,13 @@
    */
   function datePattern(method, locale, options) {
     const [date, joint, time] = CONVENTIONS[locale] ?? [];
-    const { year, month, day, timeZone: _, ...others } = options ?? {};
-    if (!date || !hasOnly(others, /^$/)) return undefined;
+    const { year, month, day, hour, minute, second, hour12 } = options ?? {};
+    if (!date) return undefined;
+    if (hour === '2-digit' && minute === '2-digit' && hasOnly(options, /^(hour|minute|second|hour12|timeZone)$/)) {
+      const isClock = time.startsWith('H') && !hour12 && method !== 'toLocaleDateString';
+      return isClock ? time.replace(/H+/, 'HH').slice(0, second ? undefined : 'HH:mm'.length) : undefined;
+    }
+    if (!hasOnly(options, /^(year|month|day|timeZone)$/)) return undefined;
     if (!year && !month && !day) return method === 'toLocaleDateString' ? date : method === 'toLocaleTimeString' ? time : date + joint + time;
     const padded = year === 'numeric' && month === '2-digit' && day === '2-digit' && method !== 'toLocaleTimeString';
     return padded ? date.replace(/d+/, 'dd').replace(/M+/, 'MM') : undefined;
@@ -111,9 +116,9 @@
     Collator: function (/** @type {any} */ locales, /** @type {any} */ options) {
       return { compare: (/** @type {unknown} */ a, /** @type {unknown} */ b) => String(a).localeCompare(String(b), locales, options) };
     },
-    // Luxon looks for these two, and has English rules of its own without them.
-    RelativeTimeFormat: undefined,
-    Locale: undefined,
+    // Luxon looks whether these two exist, but needs neither for English.
+    RelativeTimeFormat: function () { kit.refuse('Intl.RelativeTimeFormat is not modelled'); },
+    Locale: function () { kit.refuse('Intl.Locale is not modelled'); },
   };
   return { localize, Intl: kit.partial('Intl', kit.harden(members)) };
 });

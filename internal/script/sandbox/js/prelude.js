@@ -125,6 +125,7 @@
     allowOverriding(Object.prototype, ['constructor', 'toString', 'toLocaleString', 'valueOf', 'hasOwnProperty']);
     allowOverriding(Function.prototype, ['toString']);
     allowOverriding(Array.prototype, ['keys', 'values', 'entries']);
+    allowOverriding(Date.prototype, ['toJSON']);
     allowOverriding(Error.prototype, ['constructor', 'toString']);
     for (const kind of [Error, TypeError, RangeError, SyntaxError, ReferenceError, EvalError, URIError]) {
       allowOverriding(kind.prototype, ['name', 'message']);

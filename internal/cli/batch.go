@@ -95,7 +95,7 @@ func (b *batch) judgeFile(ctx context.Context, e entry) []*report.Result {
 		if e.found && data != nil && isOtherJSON(data, err) && !exists(contractFile(e.path)) {
 			return nil
 		}
-		return []*report.Result{{File: e.path, Result: refusal(err), ElapsedMs: milliseconds(time.Since(start))}}
+		return []*report.Result{{File: e.path, Line: lineOf(err), Result: refusal(err), ElapsedMs: milliseconds(time.Since(start))}}
 	}
 	importShare := time.Since(start) / time.Duration(len(subjects))
 	results := make([]*report.Result, len(subjects))
@@ -158,6 +158,16 @@ func refusal(err error) *search.Result {
 		reason = string(unicode.ToUpper(first)) + reason[size:]
 	}
 	return search.Refused(verdict, reason)
+}
+
+func lineOf(err error) int {
+	if syntax, ok := errors.AsType[*workflow.SyntaxError](err); ok {
+		return syntax.Line
+	}
+	if invalid, ok := errors.AsType[*workflow.InvalidError](err); ok {
+		return invalid.Line
+	}
+	return 0
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

@@ -13,13 +13,15 @@ import (
 type field struct {
 	name string
 	kind reflect.Type
+	// omitted says that a file leaves the field out when it is empty.
+	omitted bool
 }
 
 func fieldsOf(t reflect.Type) []field {
 	var fields []field
 	for _, f := range reflect.VisibleFields(t) {
-		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" {
-			fields = append(fields, field{name, f.Type})
+		if name, options, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" {
+			fields = append(fields, field{name, f.Type, strings.Contains(options, "omit")})
 		}
 	}
 	return fields

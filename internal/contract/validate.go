@@ -21,6 +21,10 @@ const (
 	MaxOverlap           = 4
 	MaxSteps             = 1_000_000_000
 	MaxRetryAfterSeconds = 366 * 24 * 60 * 60
+)
+
+const (
+	eventsInPath = 2
 	// maxProblems is how many are reported at once.
 	maxProblems = 10
 )
@@ -188,7 +192,7 @@ func (v *validator) checkPath(at string, path Path) {
 		_, ok := world.Segments(key)
 		v.require(ok, fmt.Sprintf("%s.key[%d]", at, i), "must be a path such as $.body.id")
 	}
-	v.require(len(path.Events) == 2, at+".events", "must list two events, so that a guard which swallows real events is caught")
+	v.require(len(path.Events) == eventsInPath, at+".events", "must list two events, so that a guard which swallows real events is caught")
 	for i, event := range path.Events {
 		item := fmt.Sprintf("%s.events[%d].item", at, i)
 		v.require(event.Item.IsObject() || event.Item.IsArray(), item, "must be the trigger's item, or a list of items")

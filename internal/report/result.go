@@ -42,8 +42,10 @@ type Note struct {
 type Result struct {
 	File string `json:"file"`
 	// Workflow is the workflow's name. Position counts from 1 in a file that holds several, and is 0 otherwise.
-	Workflow   string `json:"workflow,omitempty"`
-	Position   int    `json:"position,omitempty"`
+	Workflow string `json:"workflow,omitempty"`
+	Position int    `json:"position,omitempty"`
+	// Line is that of what kept the workflow from a verdict, if that is known.
+	Line       int    `json:"line,omitempty"`
 	SourceHash string `json:"sourceHash,omitempty"`
 	PlanHash   string `json:"planHash,omitempty"`
 	// ContractFile is empty for a draft that was not saved.
@@ -75,6 +77,9 @@ type TestedPath struct {
 func New(file string, w *workflow.Workflow, c *contract.Contract, found *search.Result) *Result {
 	stripped := w.Stripped
 	r := &Result{File: file, Workflow: w.Name, SourceHash: w.Hash, Result: found, Stripped: &stripped, Source: w, Plan: c}
+	if len(found.Halts) > 0 && w.Node(found.Halts[0].Node) != nil {
+		r.Line = w.Node(found.Halts[0].Node).Line
+	}
 	if c != nil {
 		r.PlanHash, r.ContractSource = c.PlanHash(), c.Source
 	}
@@ -135,6 +140,9 @@ func Formats() []Format {
 	return []Format{
 		{Name: "text", Write: Text},
 		{Name: "json", Write: JSON},
+		{Name: "sarif", Write: SARIF},
+		{Name: "junit", Write: JUnit},
+		{Name: "github", Write: GitHub},
 	}
 }
 

@@ -69,7 +69,7 @@ func atLeast[T ~string](worstFirst []T, got, least T) bool {
 // worst effect, and a lesser one may be likelier, so each hit is weighed.
 func (t Threshold) counts(r *Result, f search.Finding) bool {
 	return f.Accepted == "" && (t.reaches(f.Harm, f.Likelihood) || slices.ContainsFunc(r.Invariants, func(i search.Invariant) bool {
-		return i.Oracle == f.Oracle && slices.Contains(f.Hits, i.EffectID) && t.reaches(r.effect(i.EffectID).Harm, i.Likelihood)
+		return explains(f, i.EffectID, i.Oracle) && t.reaches(r.effect(i.EffectID).Harm, i.Likelihood)
 	}))
 }
 

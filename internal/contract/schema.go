@@ -1,0 +1,99 @@
+package contract
+
+import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+	"slices"
+
+	"retryproof/internal/limit"
+)
+
+type schema = map[string]any
+
+// Schema returns a JSON Schema of the contract file, for editors. Validate checks more than it can say.
+func Schema() ([]byte, error) {
+	root := schemaOf(reflect.TypeFor[Contract]())
+	root["$schema"], root["title"] = "http://json-schema.org/draft-07/schema#", "RetryProof contract"
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(root)
+	return out.Bytes(), err
+}
+
+func schemaOf(t reflect.Type) schema {
+	switch {
+	case t == anyJSON():
+		return schema{}
+	case isTime(t):
+		return schema{"type": "string", "format": "date-time"}
+	}
+	switch t.Kind() {
+	case reflect.Pointer:
+		return schemaOf(t.Elem())
+	case reflect.Slice:
+		return schema{"type": []string{"array", "null"}, "items": schemaOf(t.Elem())}
+	case reflect.Map:
+		return schema{"type": []string{"object", "null"}, "additionalProperties": schemaOf(t.Elem())}
+	case reflect.Struct:
+		return structSchema(t)
+	case reflect.Bool:
+		return schema{"type": "boolean"}
+	case reflect.String:
+		return schema{"type": "string"}
+	}
+	return schema{"type": "integer"}
+}
+
+func structSchema(t reflect.Type) schema {
+	properties, required := schema{}, []string{}
+	for _, f := range fieldsOf(t) {
+		s, name := schemaOf(f.kind), t.Name()+"."+f.name
+		constrain(s, name)
+		if text := note(f.name); text != "" && t == reflect.TypeFor[Contract]() {
+			s["description"] = text
+		}
+		optional := []string{"Contract.effects", "Contract.invariants", "Contract.paths", "Path.sender", "Assumption.text", "Bounds.faults"}
+		if properties[f.name] = s; !f.omitted && !slices.Contains(optional, name) {
+			required = append(required, f.name)
+		}
+	}
+	return schema{"type": "object", "properties": properties, "required": required, "additionalProperties": false}
+}
+
+// constrain adds what Validate demands of one field by itself.
+func constrain(s schema, name string) {
+	switch name {
+	case "Contract.version":
+		s["const"] = Version
+	case "Contract.faults":
+		s["items"] = schema{"enum": faultKinds()}
+	case "Source.mode":
+		s["enum"] = sourceModes()
+	case "Effect.harm":
+		s["enum"] = harms()
+	case "Effect.role":
+		s["enum"] = roles()
+	case "Invariant.oracleType":
+		s["enum"] = oracles()
+	case "Invariant.keyPath":
+		s["const"] = LedgerKey
+	case "Invariant.maximum":
+		s["minimum"], s["maximum"] = 0, limit.Items
+	case "Declaration.as":
+		s["enum"] = treatments()
+	case "Path.sender":
+		s["enum"] = append(senderIDs(), "")
+	case "Path.events":
+		s["minItems"], s["maxItems"] = eventsInPath, eventsInPath
+	case "Bounds.faults":
+		s["minimum"], s["maximum"] = 0, MaxFaults
+	case "Bounds.overlap":
+		s["minimum"], s["maximum"] = 1, MaxOverlap
+	case "Bounds.steps":
+		s["minimum"], s["maximum"] = 1, MaxSteps
+	case "Bounds.retryAfterSeconds":
+		s["minimum"], s["maximum"] = 0, MaxRetryAfterSeconds
+	}
+}

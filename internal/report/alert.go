@@ -1,0 +1,106 @@
+package report
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"retryproof/internal/contract"
+	"retryproof/internal/search"
+)
+
+// level is how loudly CI shows an alert, in SARIF's words.
+type level string
+
+const (
+	levelError   level = "error"
+	levelWarning level = "warning"
+	levelNote    level = "note"
+)
+
+// alert is a finding, or a verdict that no finding carries, at a line of a file.
+type alert struct {
+	// rule is a search.Rule, or a verdict.
+	rule  string
+	help  string
+	level level
+	// line counts from 1. It is 1 for what concerns the whole file.
+	line  int
+	title string
+	// lines are clean, and follow the title.
+	lines []string
+	// finding is nil for a verdict.
+	finding *search.Finding
+}
+
+// alerts returns all that CI should show of one result.
+func (t Threshold) alerts(r *Result) []alert {
+	var alerts []alert
+	for i, f := range r.Findings {
+		a := alert{rule: string(f.Rule), help: f.Rule.Cure(), level: levelError, line: max(1, f.Line), title: f.Title, lines: r.story(i), finding: &r.Findings[i]}
+		if f.Accepted != "" {
+			a.level = levelNote
+		} else if !t.counts(r, f) {
+			a.level = levelWarning
+		}
+		alerts = append(alerts, a)
+	}
+	if t.Status(r) > StatusFailed {
+		verdict := r.Verdict
+		if verdict == search.Fail {
+			verdict = search.Inconclusive
+		}
+		title := cmp.Or(r.Reason, "No finding reaches --fail-on, but part of the workflow is undecided.")
+		alerts = append(alerts, alert{rule: string(verdict), help: verdictHelp(verdict), level: levelError, line: max(1, r.Line), title: title, lines: r.undecided()})
+	}
+	for i := range alerts {
+		a := &alerts[i]
+		if r.Position > 0 {
+			a.lines = append(a.lines, "Workflow: "+r.Name())
+		}
+		if r.Advisory {
+			a.lines = append(a.lines, advisory)
+		}
+		a.title = Clean(a.title)
+		for n, line := range a.lines {
+			a.lines[n] = Clean(line)
+		}
+	}
+	return alerts
+}
+
+func (a alert) text() string { return strings.Join(append([]string{a.title}, a.lines...), "\n") }
+
+func verdictHelp(verdict search.Verdict) string {
+	switch verdict {
+	case search.Rejected:
+		return "The file cannot be imported, holds a secret, or has no approved contract."
+	case search.Blocked:
+		return "Something that is not modelled lies on the tested path."
+	}
+	return "No failure was found, but the search could not decide every invariant."
+}
+
+// smallPrint returns all that goes with a clean result.
+func (r *Result) smallPrint() []string {
+	lines := []string{r.summary()}
+	if r.Verdict == search.Pass {
+		lines = append(lines, r.caveats()...)
+	}
+	if lines = append(lines, r.Limitations...); r.Advisory {
+		lines = append(lines, advisory)
+	}
+	for i, line := range lines {
+		lines[i] = Clean(line)
+	}
+	return lines
+}
+
+// path returns the file as CI names it.
+func (r *Result) path() string { return filepath.ToSlash(filepath.Clean(r.File)) }
+
+// explains reports whether a finding is about an invariant.
+func explains(f search.Finding, effectID string, oracle contract.Oracle) bool {
+	return f.Oracle == oracle && slices.Contains(f.Hits, effectID)
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -14,7 +15,7 @@ import (
 	"retryproof/internal/value"
 )
 
-// A server is a session on real PostgreSQL, in a schema of its own.
+// A server is a session on real PostgreSQL.
 type server struct {
 	t          *testing.T
 	connection *pgconn.PgConn
@@ -42,7 +43,7 @@ func (s server) ask(text string) string {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return refusal.Code
 	} else if err != nil {
-		s.t.Fatal(err)
+		return err.Error()
 	}
 	var rows []value.Value
 	for _, result := range results {
@@ -86,7 +87,7 @@ func TestStatementsMatchPostgreSQL(t *testing.T) {
 		m.expect(t, text, s.ask(text))
 	}
 	for _, name := range []string{"claims", "people"} {
-		want := value.MustParse(s.ask("SELECT json_agg(t ORDER BY 1::int, t::text) AS rows FROM " + name + " t")).At(0).Get("rows")
+		want := value.MustParse(s.ask("SELECT json_agg(t) AS rows FROM " + name + " t")).At(0).Get("rows")
 		got := Dump(m.state.Table("postgres:" + name))
 		if got.Len() != want.Len() || !jsonContains(got, want) {
 			t.Errorf("Dump(%s) = %s, want %s", name, got, want)
@@ -102,10 +103,37 @@ func statementLines(t testing.TB) []string {
 	return strings.Split(strings.TrimSpace(string(text)), "\n")[1:]
 }
 
+// The second copy starts while the first has yet to commit.
+func TestOverlapsMatchPostgreSQL(t *testing.T) {
+	first, second := connect(t), connect(t)
+	schema := fmt.Sprint("overlap_", first.connection.PID())
+	first.ask("CREATE SCHEMA " + schema)
+	defer first.ask("DROP SCHEMA " + schema + " CASCADE")
+	first.ask("SET search_path = " + schema)
+	second.ask("SET search_path = " + schema)
+	for text, winners := range guards() {
+		constraint := ""
+		if strings.Contains(text, "ON CONFLICT") {
+			constraint = "UNIQUE"
+		}
+		first.ask("DROP TABLE IF EXISTS seen, jobs; CREATE TABLE seen (key text " + constraint + ", n int); CREATE TABLE jobs AS SELECT 1 AS id, 'new' AS state")
+		answers, late := first.ask("BEGIN; "+strings.TrimSuffix(text, "; COMMIT")), make(chan string, 1)
+		go func() { late <- second.ask(text) }()
+		blocked := fmt.Sprintf("SELECT 1 WHERE cardinality(pg_blocking_pids(%d)) > 0", second.connection.PID())
+		for len(late) == 0 && first.ask(blocked) == "[]" {
+			runtime.Gosched()
+		}
+		first.ask("COMMIT")
+		if answers += <-late; strings.Count(answers, "won") != winners {
+			t.Errorf("%s: PostgreSQL answers %s, want %d winners", text, answers, winners)
+		}
+	}
+}
+
 // A generator writes random well-typed statements on t (k int PRIMARY KEY, n int, s text).
 type generator struct{ *rand.Rand }
 
-// fill replaces each <kind> in a template by a random expression of that kind.
+// fill replaces each «kind» in a template by a random expression of that kind.
 func (g generator) fill(template string, depth int) string {
 	before, rest, found := strings.Cut(template, "«")
 	if !found {

@@ -45,10 +45,10 @@ func TestSchemaFromAContract(t *testing.T) {
 	)
 }
 
-// Two copies take their snapshots before either writes. winners counts those that return a row.
-func TestOverlappingTransactions(t *testing.T) {
+// guards gives, for each text, how many of two overlapping copies return "won".
+func guards() map[string]int {
 	const guarded = "INSERT INTO seen (key) SELECT 'a' WHERE NOT EXISTS (SELECT FROM seen WHERE key = 'a') RETURNING key AS won"
-	for text, winners := range map[string]int{
+	return map[string]int{
 		"WITH u AS (UPDATE seen SET n = 1 WHERE key = 'a' RETURNING 1) INSERT INTO seen (key) SELECT 'a' WHERE NOT EXISTS (TABLE u) RETURNING key AS won": 2,
 		guarded: 2,
 		"SELECT pg_advisory_xact_lock(1); " + guarded:                                                                          1,
@@ -60,7 +60,12 @@ func TestOverlappingTransactions(t *testing.T) {
 		"UPDATE jobs SET state = 'taken' WHERE id = (SELECT id FROM jobs WHERE state = 'new') RETURNING id AS won":             2,
 		"UPDATE jobs SET state = 'taken' WHERE id = (SELECT id FROM jobs WHERE state = 'new' FOR UPDATE) RETURNING id AS won":  1,
 		"WITH i AS (INSERT INTO seen (key) VALUES ('a') ON CONFLICT DO NOTHING) SELECT 1 AS won WHERE NOT EXISTS (TABLE seen)": 2,
-	} {
+	}
+}
+
+// Both copies take their snapshots before either writes.
+func TestOverlappingTransactions(t *testing.T) {
+	for text, winners := range guards() {
 		m := &model{dialect: Postgres}
 		m.ask("INSERT INTO jobs (state) VALUES ('new')")
 		transaction := m.only(t, text)

@@ -2,9 +2,11 @@ package sql
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -224,6 +226,20 @@ func TestPremappedPlansAreCurrent(t *testing.T) {
 	}
 	if _, err := premap("SELECT '$1'"); err == nil {
 		t.Error("a placeholder inside a string was premapped")
+	}
+}
+
+func TestPlansSurviveStorage(t *testing.T) {
+	for _, text := range statementLines(t) {
+		mapped, err := Postgres.planFor(text)
+		if err != nil {
+			continue
+		}
+		var stored *plan
+		encoded, _ := json.Marshal(mapped)
+		if err := json.Unmarshal(encoded, &stored); err != nil || !reflect.DeepEqual(stored, mapped) {
+			t.Errorf("%s: the stored plan differs (%v)", text, err)
+		}
 	}
 }
 

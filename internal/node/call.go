@@ -84,6 +84,8 @@ type Want struct {
 	Table string
 	// Cells holds the values that the read's conditions ask for. It may be empty.
 	Cells value.Value
+	// Columns holds examples of the other columns that are known, for which any value will do.
+	Columns value.Value
 }
 
 // StoreResult is what a store operation found. The node may use nothing else of it.

@@ -3,8 +3,12 @@
 package propose
 
 import (
+	"slices"
+
 	"retryproof/internal/contract"
 	"retryproof/internal/engine"
+	"retryproof/internal/propose/symbolic"
+	"retryproof/internal/script"
 	"retryproof/internal/value"
 	"retryproof/internal/workflow"
 	"retryproof/internal/world"
@@ -21,20 +25,67 @@ type Options struct {
 	UsePinned bool
 }
 
+// drafter holds what the probes of one workflow share. Its slices are indexed by site.
+type drafter struct {
+	contract *contract.Contract
+	program  *engine.Program
+	scripts  *script.Runtime
+	analysis *symbolic.Analysis
+	// stale is set when a probe has shown what the analysis does not know yet. updates counts its updates.
+	stale   bool
+	updates int
+
+	roles      []contract.Role
+	recognises []bool
+	senders    map[*engine.Site]world.Sender
+	// samples, choiceCounts and envelopes hold what probes showed of each call's answer.
+	samples      []value.Value
+	choiceCounts []int
+	envelopes    []envelope
+	// claimTables lists the tables in which the workflow records an event's key.
+	claimTables []string
+	// operands belongs to the probe that is running.
+	operands map[operand]value.Value
+}
+
 // Draft returns an unapproved contract. The same input gives the same draft.
 func Draft(w *workflow.Workflow, o Options) *contract.Contract {
-	c := contract.New(w.Name)
-	program := compile(c, w, o.Engine)
-	defer program.Close()
-	Cover(c, program)
-	for _, site := range program.Triggers() {
-		trigger := site.Model.Trigger
-		path := contract.Path{Trigger: site.Name, Sender: trigger.Sender, Key: []string{"$.body.id"}}
-		for i, id := range []string{"evt_1", "evt_2"} {
-			item := world.Expand(trigger.Sample, uint64(i)).WithIn([]string{"body", "id"}, value.String(id))
-			path.Events = append(path.Events, world.Event{Item: item})
-		}
-		c.Paths = append(c.Paths, path)
+	d := newDrafter(w, o.Engine)
+	defer d.program.Close()
+	c := d.contract
+	cover(c, d.program, d.roles)
+	var explorers []*explorer
+	var chosen []*probe
+	for _, trigger := range d.program.Triggers() {
+		x := d.explore(trigger, d.givenFor(trigger, o))
+		explorers, chosen = append(explorers, x), append(chosen, x.choose()...)
 	}
+	for _, p := range chosen {
+		c.Paths = append(c.Paths, d.path(p))
+	}
+	for i, effect := range c.Effects {
+		site := d.program.Site(effect.Node)
+		if effect.Role == "" && !slices.ContainsFunc(chosen, func(p *probe) bool { return p.wrote[site.Index] }) {
+			c.Effects[i].Unreached = explain(explorers, site)
+		}
+	}
+	c.Env, c.Vars = d.analysis.Env, d.analysis.Vars
 	return c
+}
+
+func newDrafter(w *workflow.Workflow, options engine.Options) *drafter {
+	d := &drafter{contract: contract.New(w.Name), scripts: options.Scripts, senders: map[*engine.Site]world.Sender{}}
+	d.program = compile(d.contract, w, options)
+	d.analysis = symbolic.New(d.program)
+	d.roles, d.recognises = assignRoles(d.program, d.analysis.Graph)
+	count := len(d.program.Sites)
+	d.samples, d.choiceCounts, d.envelopes = make([]value.Value, count), make([]int, count), make([]envelope, count)
+	for _, site := range d.analysis.Graph.Order {
+		d.watchOperands(site)
+	}
+	return d
+}
+
+func (d *drafter) isEffect(site *engine.Site) bool {
+	return d.program.Writes(site) && d.roles[site.Index] == ""
 }

@@ -162,7 +162,7 @@ func TestWantedRowsSatisfyTheirQuery(t *testing.T) {
 	} {
 		m := &model{dialect: Postgres}
 		for _, want := range m.only(t, text).Wants(testNow) {
-			m.state = m.state.Seeded(want.Table, []value.Value{want.Cells})
+			m.state = m.state.Seeded(want.Table, []value.Value{value.Assign(want.Columns, want.Cells)})
 		}
 		outcome, err := m.only(t, text).Run(m.state.Begin(), m.session(), value.Undefined)
 		if err != nil || len(outcome.Rows) != 1 || outcome.Rows[0].Seed == "" {

@@ -12,6 +12,8 @@ import (
 type Want struct {
 	Table string
 	Cells value.Value
+	// Columns holds examples of the other columns that the statement outputs.
+	Columns value.Value
 }
 
 // Wants returns, for each table that a statement selects from, updates or
@@ -29,7 +31,7 @@ func (t Transaction) Wants(now time.Time) []Want {
 			}
 			for i, from := range s.From {
 				if from.Table != "" && !from.Outer && !slices.Contains(absent, s) {
-					wants = append(wants, Want{from.Table, x.wantedCells(s, i)})
+					wants = append(wants, x.want(s, i))
 				}
 			}
 		})
@@ -45,7 +47,7 @@ type wish struct {
 	cells value.Builder
 }
 
-func (x *executor) wantedCells(s *statement, index int) value.Value {
+func (x *executor) want(s *statement, index int) Want {
 	w := wish{x: x, alias: s.From[index].Alias, first: index == 0}
 	w.satisfy(s.Where)
 	for _, from := range s.From {
@@ -53,18 +55,19 @@ func (x *executor) wantedCells(s *statement, index int) value.Value {
 			w.satisfy(from.On)
 		}
 	}
+	var columns value.Builder
 	for _, output := range slices.Concat(s.Columns, s.Set) {
 		output.Value.contains(func(e *expression) bool {
 			if e.Form == formOperator && strings.Contains("+-*/", e.Name) && e.Arguments[1].Form == formNumber && w.column(e.Arguments[0]) != "" {
 				w.suggest(w.column(e.Arguments[0]), value.Int(1))
 			}
 			if e.Form == formColumn && w.owns(e) && e.Name != "id" && e.Name != "xmax" && e.Name != w.alias {
-				w.suggest(e.Name, plausible(e.Name))
+				columns.Set(e.Name, plausible(e.Name))
 			}
 			return false
 		})
 	}
-	return w.cells.Value()
+	return Want{s.From[index].Table, w.cells.Value(), columns.Value()}
 }
 
 func (w *wish) owns(e *expression) bool { return e.Table == w.alias || e.Table == "" && w.first }

@@ -33,7 +33,7 @@ func Declared(_ *workflow.Workflow, n *workflow.Node, access node.Access, harm n
 // write when there is none. Only a person's approval makes it count.
 func Guess(n *workflow.Node) (node.Access, node.Harm) {
 	for _, text := range []string{n.Parameters.Get("operation").Str(), n.Name} {
-		for _, word := range words(text) {
+		for _, word := range Words(text) {
 			if slices.Contains(readingWords, word) {
 				return node.Read, ""
 			}
@@ -51,8 +51,8 @@ func Guess(n *workflow.Node) (node.Access, node.Harm) {
 var readingWords = []string{"analyze", "check", "classify", "convert", "crawl", "download", "enrich", "extract", "fetch", "find", "get", "list",
 	"lookup", "parse", "query", "read", "retrieve", "scrape", "search", "transcribe", "translate", "validate", "verify"}
 
-// words splits a name in any style into words in lower case.
-func words(text string) []string {
+// Words splits a name in any style into words in lower case.
+func Words(text string) []string {
 	var spaced strings.Builder
 	var previous rune
 	for _, letter := range text {

@@ -55,7 +55,7 @@ func (r records) do(q request) (node.StoreResult, error) {
 		Store:   q.store, Local: r.local, Refusable: r.refusable,
 	}
 	if q.wants != nil {
-		call.Wants = []node.Want{{Table: r.table, Cells: defined(value.Assign(r.standIns, q.wants.want))}}
+		call.Wants = []node.Want{{Table: r.table, Cells: defined(value.Assign(q.wants.want)), Columns: r.standIns}}
 	}
 	answer := r.c.Call(call)
 	return answer.Result, answer.Failure()

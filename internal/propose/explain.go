@@ -1,0 +1,125 @@
+package propose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"retryproof/internal/engine"
+	"retryproof/internal/node"
+	"retryproof/internal/propose/shape"
+	"retryproof/internal/propose/symbolic"
+)
+
+const (
+	cannotWork = "The workflow cannot work even without faults: "
+	supplyData = "Supply a real event with `propose --event FILE`, or a saved execution with `--execution FILE`."
+)
+
+// explain says what kept every probe from an effect, and what to supply.
+func explain(explorers []*explorer, target *engine.Site) string {
+	var nearest *candidate
+	var by *explorer
+	blocked := ""
+	for _, x := range explorers {
+		for _, p := range x.probes {
+			if site := p.haltedAt(x.program); site != nil && blocked == "" && (site == target || x.analysis.Graph.Leads(site, func(s *engine.Site) bool { return s == target })) {
+				blocked = fmt.Sprintf("The run stops at %q: %s.", site.Name, p.halt.What)
+			}
+			for _, c := range x.obstacles(p, target) {
+				if nearest == nil || c.distance < nearest.distance {
+					nearest, by = &c, x
+				}
+			}
+		}
+	}
+	switch {
+	case nearest != nil && (blocked == "" || nearest.distance <= 1 && nearest.from.halt == nil):
+		return by.describe(nearest.passage)
+	case blocked != "":
+		return blocked
+	}
+	return "No fault-free run leads to it."
+}
+
+func (p *probe) haltedAt(program *engine.Program) *engine.Site {
+	if p.halt == nil {
+		return nil
+	}
+	return program.Site(p.halt.Node)
+}
+
+func (x *explorer) describe(way passage) string {
+	site := way.site
+	if flaw := x.analysis.Flaw(site); flaw != "" {
+		return cannotWork + flaw + "."
+	}
+	slots := x.analysis.Steering(site, way.output)
+	if way.output == symbolic.Succeeding {
+		slots = x.analysis.Reads(site)
+	}
+	if misread := x.misread(slots); misread != "" {
+		return fmt.Sprintf("%s%q depends on %s.", cannotWork, site.Name, misread)
+	}
+	switch {
+	case way.output == symbolic.Succeeding && site == x.trigger:
+		return fmt.Sprintf("%s%q fails on every event (%s). Correct its settings: a Respond to Webhook node needs the response mode that uses it, and that mode needs one.", cannotWork, site.Name, brief(way.message))
+	case way.output == symbolic.Succeeding && len(slots) == 0:
+		return fmt.Sprintf("%q failed on every run (%s). Correct it, or supply a saved execution with `propose --execution FILE`.", site.Name, brief(way.message))
+	case way.output == symbolic.Succeeding:
+		return fmt.Sprintf("%q failed on the drafted data (%s). %s", site.Name, brief(way.message), supplyData)
+	case !movable(way.obstacle):
+		return fmt.Sprintf("Only a failure of %q leads to it.", site.Name)
+	case site.Model.Kind == node.KindStore:
+		return fmt.Sprintf("%q found no rows. Add one that it finds under the path's rows.", site.Name)
+	}
+	return fmt.Sprintf("No drafted event left %q by %s%s. %s", site.Name, outputName(site, way.output), x.dependence(slots), supplyData)
+}
+
+// misread describes the slots if no event can hold any of them.
+func (x *explorer) misread(slots []*shape.Slot) string {
+	impossible := func(slot *shape.Slot) bool {
+		return slot.Source.Origin == shape.Event && !slot.Open() && !slot.Sample().Defined()
+	}
+	if len(slots) == 0 || slices.ContainsFunc(slots, func(slot *shape.Slot) bool { return !impossible(slot) }) || x.sender(x.trigger).Ticks {
+		return ""
+	}
+	path := strings.TrimPrefix(slots[0].Path(), "$")
+	if isWebhook(x.trigger) {
+		return fmt.Sprintf("$json%s, but a Webhook puts what is posted under body; read $json.body%s instead", path, path)
+	}
+	return fmt.Sprintf("$json%s, which %q does not deliver; correct the field's name", path, x.trigger.Name)
+}
+
+func (x *explorer) dependence(slots []*shape.Slot) string {
+	var names []string
+	for _, slot := range slots[:min(len(slots), 3)] {
+		names = append(names, fmt.Sprintf("%s of %q", cmp.Or(strings.TrimPrefix(slot.Path()[1:], "."), "the output"), x.program.Sites[slot.Source.Site].Name))
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return ", which depends on " + strings.Join(names, ", ")
+}
+
+func outputName(site *engine.Site, output int) string {
+	switch {
+	case symbolic.IsErrorOutput(site, output):
+		return "its error output"
+	case site.Node.ShortType() == "if":
+		return "its " + []string{"true", "false"}[min(output, 1)] + " output"
+	case site.Model.Outputs <= 1:
+		return "its output"
+	}
+	return fmt.Sprintf("its output %d", output)
+}
+
+func brief(message string) string {
+	const limit = 160
+	message = strings.Join(strings.Fields(message), " ")
+	if len(message) > limit {
+		return strings.ToValidUTF8(message[:limit], "") + "…"
+	}
+	return message
+}

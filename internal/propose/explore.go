@@ -1,0 +1,318 @@
+package propose
+
+import (
+	"cmp"
+	"slices"
+
+	"retryproof/internal/engine"
+	"retryproof/internal/halt"
+	"retryproof/internal/node"
+	"retryproof/internal/propose/shape"
+	"retryproof/internal/propose/symbolic"
+	"retryproof/internal/value"
+)
+
+// The bounds of the exploration. They count tries and node runs, so that a draft is the same on every machine.
+const (
+	triesPerObstacle = 10
+	triesPerDetour   = 2
+	triesPerTarget   = 40
+	probesPerTrigger = 160
+	maxSamples       = 16
+	maxNodeRuns      = 40_000
+)
+
+// explorer looks for the probes that reach what one trigger leads to.
+type explorer struct {
+	*drafter
+	trigger *engine.Site
+	probes  []*probe
+	tried   map[uint64]bool
+	// misses counts the tries that did not get past an obstacle.
+	misses map[obstacle]int
+	// passed holds the obstacles that a try from a probe got past.
+	passed map[passage]bool
+}
+
+// obstacle is an output that stayed empty, or a node that failed.
+type obstacle struct {
+	site    *engine.Site
+	output  int
+	message string
+}
+
+type passage struct {
+	from *probe
+	obstacle
+}
+
+// candidate is an obstacle, so many edges before a target.
+type candidate struct {
+	passage
+	distance int
+}
+
+func (d *drafter) explore(trigger *engine.Site, given *given) *explorer {
+	x := &explorer{drafter: d, trigger: trigger, tried: map[uint64]bool{}, misses: map[obstacle]int{}, passed: map[passage]bool{}}
+	start := plan{trigger: trigger, demands: d.keyDemands(trigger), given: given}
+	if given != nil {
+		x.try(plan{trigger: trigger, given: given})
+		if len(given.events) > 0 {
+			start.given = nil
+		}
+	}
+	x.try(start)
+	reachable := d.program.Reachable(trigger)
+	targets := slices.DeleteFunc(slices.Clone(d.analysis.Graph.Order), func(s *engine.Site) bool {
+		return !slices.Contains(reachable, s) || !d.program.Writes(s) && s.Node.ShortType() != "respondToWebhook"
+	})
+	for start.sample = 1; start.sample < min(maxSamples, len(d.analysis.Source(trigger).Samples)); start.sample++ {
+		if slices.ContainsFunc(targets, func(s *engine.Site) bool { return !x.settled(s) }) {
+			x.try(start)
+		}
+	}
+	// The last nodes go first, since the way to them passes many others.
+	slices.Reverse(targets)
+	for _, target := range targets {
+		if d.isEffect(target) {
+			x.pursue(target, triesPerObstacle)
+		}
+	}
+	if slices.ContainsFunc(targets, d.isEffect) {
+		for _, target := range targets {
+			x.pursue(target, triesPerDetour)
+		}
+		x.detours()
+	}
+	return x
+}
+
+func (x *explorer) spent() bool {
+	return len(x.probes) >= probesPerTrigger || x.program.NodeRuns() > maxNodeRuns && len(x.probes) > 0
+}
+
+// try plays a plan, unless it has been played with all that is known now.
+func (x *explorer) try(p plan) *probe {
+	key := value.Mix(p.hash(), uint64(x.updates))
+	if x.tried[key] || x.spent() {
+		return nil
+	}
+	x.tried[key] = true
+	result := x.play(p, 1, stock{})
+	x.probes = append(x.probes, result)
+	x.learn()
+	return result
+}
+
+func (d *drafter) learn() {
+	if d.stale {
+		d.analysis.Update()
+		d.stale, d.updates = false, d.updates+1
+	}
+}
+
+func (x *explorer) reaches(p *probe, target *engine.Site) bool {
+	return p.wrote[target.Index] || p.ran[target.Index] && !x.program.Writes(target)
+}
+
+// settled reports whether a probe reaches the target and ends without an error.
+func (x *explorer) settled(target *engine.Site) bool {
+	return slices.ContainsFunc(x.probes, func(p *probe) bool { return x.reaches(p, target) && p.grade() < failing })
+}
+
+func (x *explorer) pursue(target *engine.Site, tries int) {
+	for range triesPerTarget {
+		if x.settled(target) || x.spent() {
+			return
+		}
+		open := slices.DeleteFunc(x.candidates(target), func(c candidate) bool {
+			return x.misses[c.obstacle] >= tries || x.passed[c.passage] || !movable(c.obstacle)
+		})
+		if len(open) == 0 {
+			return
+		}
+		x.attack(slices.MinFunc(open, func(a, b candidate) int {
+			return cmp.Or(a.distance-b.distance, x.misses[a.obstacle]-x.misses[b.obstacle], x.fitness(b)-x.fitness(a))
+		}).passage)
+	}
+}
+
+// fitness prefers a probe whose event has the fields that the obstacle asks about.
+func (x *explorer) fitness(c candidate) int {
+	fitness := 0
+	if c.from.given == nil {
+		fitness++
+	}
+	if len(x.analysis.Source(x.trigger).Samples) > 1 {
+		for _, slot := range x.analysis.Steering(c.site, c.output) {
+			if slot.In(c.from.template).Defined() {
+				fitness += 2
+			}
+		}
+	}
+	return fitness
+}
+
+// movable reports whether other data could help. A call's error output is for faults to reach.
+func movable(o obstacle) bool {
+	return o.output == symbolic.Succeeding || !symbolic.IsErrorOutput(o.site, o.output) || o.site.Model.Kind == node.KindLogic
+}
+
+func (x *explorer) attack(way passage) {
+	attempt := x.misses[way.obstacle]
+	next, promising := x.amend(way, attempt)
+	if !promising && attempt%2 == 0 {
+		// What looks impossible gets half the tries.
+		x.misses[way.obstacle]++
+	}
+	if result := x.try(next); result != nil && result.passes(way.obstacle) {
+		x.passed[way] = true
+		return
+	}
+	x.misses[way.obstacle]++
+}
+
+func (p *probe) passes(o obstacle) bool {
+	if o.output != symbolic.Succeeding {
+		return p.took(symbolic.Edge{From: o.site, Output: o.output})
+	}
+	return p.ran[o.site.Index] && !slices.ContainsFunc(p.runs, func(run *engine.Run) bool {
+		return run.Site == o.site && run.Err != nil && run.Err.Error() == o.message
+	})
+}
+
+// amend returns a plan that may get past the obstacle, and whether the analysis sees a way.
+func (d *drafter) amend(way passage, attempt int) (plan, bool) {
+	p, site := way.from.plan, way.site
+	if choices := d.choiceCounts[site.Index]; choices > 1 && way.output >= 0 {
+		return p.choosing(site, (way.output+attempt)%choices), true
+	}
+	demands, promising := d.analysis.Suggest(p.demands, way.from, site, way.output, attempt)
+	if attempt > 1 && attempt%2 == 1 || !promising || attempt > 0 && demands.Hash() == p.demands.Hash() {
+		if other, ok := d.otherStart(way, attempt); ok {
+			return other, promising
+		}
+		demands = d.analysis.Guess(demands, way.from, site, way.output, attempt)
+	}
+	p.demands = demands
+	return p, promising
+}
+
+// otherStart changes what lies before the obstacle as a whole: whether a lookup finds a row, or which answer a model gives.
+func (d *drafter) otherStart(way passage, attempt int) (plan, bool) {
+	p := way.from.plan
+	var others []plan
+	for _, run := range slices.Backward(way.from.runs) {
+		source, site := d.analysis.Source(run.Site), run.Site
+		if source == nil || site != way.site && !d.analysis.Graph.Leads(site, func(s *engine.Site) bool { return s == way.site }) {
+			continue
+		}
+		if source.Origin == shape.Row && !p.demands.Needs(source.Root) && site.Model.Access != node.Write {
+			other := p
+			other.demands, _ = p.demands.Overriding(source.Root, shape.Goal{Test: shape.Filled})
+			others = append(others, other)
+		}
+		if choices := d.choiceCounts[site.Index]; choices > 1 && site.Model.Outputs <= 1 {
+			others = append(others, p.choosing(site, (p.choices[site.Index]+1+attempt/4)%choices))
+		}
+	}
+	if attempt%4 != 1 || len(others) == 0 {
+		return p, false
+	}
+	return others[attempt/4%len(others)], true
+}
+
+// candidates returns what kept each probe from the target or, if some reach it, from ending well.
+func (x *explorer) candidates(target *engine.Site) []candidate {
+	var all []candidate
+	reached := slices.ContainsFunc(x.probes, func(p *probe) bool { return x.reaches(p, target) })
+	for _, p := range x.probes {
+		if !reached {
+			all = append(all, x.obstacles(p, target)...)
+		} else if x.reaches(p, target) {
+			all = append(all, x.troubles(p, 0)...)
+		}
+	}
+	return all
+}
+
+// obstacles walks back from the target to the nodes that ran.
+func (x *explorer) obstacles(p *probe, target *engine.Site) []candidate {
+	if p.failed != nil && p.failed.Site == target {
+		return x.troubles(p, 0)
+	}
+	var found []candidate
+	if failure := p.failure(target); failure != nil {
+		found = append(found, candidate{passage{p, *failure}, 0})
+	}
+	distances := map[*engine.Site]int{target: 0}
+	for todo := []*engine.Site{target}; len(todo) > 0; todo = todo[1:] {
+		distance := distances[todo[0]] + 1
+		for _, edge := range x.analysis.Graph.In[todo[0].Index] {
+			from := edge.From
+			switch failure := p.failure(from); {
+			case p.took(edge):
+				found = append(found, x.troubles(p, distance)...)
+				continue
+			case failure != nil && !symbolic.IsErrorOutput(from, edge.Output):
+				found = append(found, candidate{passage{p, *failure}, distance})
+			case p.ran[from.Index] && edge.Output != symbolic.Invoked:
+				found = append(found, candidate{passage{p, obstacle{site: from, output: edge.Output}}, distance})
+			}
+			// A node that ran may have lacked one of its inputs, or have had its item by another way.
+			if _, seen := distances[from]; !seen && (!p.ran[from.Index] || len(x.analysis.Graph.In[from.Index]) > 1) {
+				distances[from], todo = distance, append(todo, from)
+			}
+		}
+	}
+	return found
+}
+
+func (p *probe) failure(site *engine.Site) *obstacle {
+	if !p.ran[site.Index] {
+		return nil
+	}
+	for _, run := range p.runs {
+		if run.Site == site && run.Err != nil {
+			return &obstacle{site, symbolic.Succeeding, run.Err.Error()}
+		}
+	}
+	return nil
+}
+
+// troubles returns the node that failed, or the ways out of a loop that did not end.
+func (x *explorer) troubles(p *probe, distance int) []candidate {
+	if p.failed != nil {
+		return []candidate{{passage{p, obstacle{p.failed.Site, symbolic.Succeeding, p.failed.Err.Error()}}, distance}}
+	}
+	var exits []candidate
+	for _, run := range p.runs {
+		if p.halt == nil || p.halt.Kind != halt.Exhausted || run.Index != 5 {
+			continue
+		}
+		for output := range run.Site.Model.Outputs {
+			if !p.took(symbolic.Edge{From: run.Site, Output: output}) {
+				exits = append(exits, candidate{passage{p, obstacle{site: run.Site, output: output}}, distance})
+			}
+		}
+	}
+	return exits
+}
+
+// detours tries the branches that lead to an effect by a way that no probe took, since one may bypass a guard.
+func (x *explorer) detours() {
+	graph := x.analysis.Graph
+	for _, site := range graph.Order {
+		for _, edge := range graph.Out[site.Index] {
+			o := obstacle{site: site, output: edge.Output}
+			from := slices.IndexFunc(x.probes, func(p *probe) bool { return p.ran[site.Index] && p.grade() < failing })
+			if from < 0 || edge.Output < 0 || symbolic.IsErrorOutput(site, edge.Output) || x.misses[o] > 0 ||
+				slices.ContainsFunc(x.probes, func(p *probe) bool { return p.took(edge) }) {
+				continue
+			}
+			if x.isEffect(edge.To) || graph.Leads(edge.To, x.isEffect) {
+				x.attack(passage{x.probes[from], o})
+			}
+		}
+	}
+}

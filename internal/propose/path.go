@@ -1,0 +1,227 @@
+package propose
+
+import (
+	"cmp"
+	"slices"
+
+	"retryproof/internal/contract"
+	"retryproof/internal/engine"
+	"retryproof/internal/halt"
+	"retryproof/internal/node"
+	"retryproof/internal/propose/shape"
+	"retryproof/internal/propose/symbolic"
+	"retryproof/internal/value"
+	"retryproof/internal/world"
+)
+
+// maxDetours bounds the paths that reach no effect that another does not.
+const maxDetours = 3
+
+// choose returns few probes that together reach every effect, the best ended first.
+func (x *explorer) choose() []*probe {
+	var chosen []*probe
+	covered := make([]bool, len(x.program.Sites))
+	gain := func(p *probe) (count int) {
+		for _, site := range x.program.Sites {
+			if p.wrote[site.Index] && !covered[site.Index] && x.isEffect(site) {
+				count++
+			}
+		}
+		return count
+	}
+	take := func(p *probe) {
+		chosen = append(chosen, p)
+		for i, wrote := range p.wrote {
+			covered[i] = covered[i] || wrote
+		}
+	}
+	if x.probes[0].given != nil {
+		take(x.probes[0])
+	}
+	for {
+		useful := slices.DeleteFunc(slices.Clone(x.probes), func(p *probe) bool { return gain(p) == 0 })
+		if len(useful) == 0 {
+			break
+		}
+		take(slices.MinFunc(useful, func(a, b *probe) int { return cmp.Or(a.grade()-b.grade(), gain(b)-gain(a), a.stumbles()-b.stumbles()) }))
+	}
+	unreached := func(s *engine.Site) bool { return x.isEffect(s) && !covered[s.Index] }
+	limit := len(chosen) + maxDetours
+	for _, p := range x.probes {
+		if x.showsBlock(p, chosen, unreached) || len(chosen) < limit && x.isDetour(p, chosen) {
+			chosen = append(chosen, p)
+		}
+	}
+	if len(chosen) == 0 {
+		take(slices.MinFunc(x.probes, func(a, b *probe) int { return cmp.Or(a.grade()-b.grade(), len(b.runs)-len(a.runs)) }))
+	}
+	return chosen
+}
+
+// stumbles counts the nodes that failed and went on.
+func (p *probe) stumbles() (count int) {
+	for _, run := range p.runs {
+		if run.Err != nil {
+			count++
+		}
+	}
+	return count
+}
+
+// showsBlock reports whether the probe is the first to meet a node that is not modelled, and that hides an effect.
+func (x *explorer) showsBlock(p *probe, chosen []*probe, unreached func(*engine.Site) bool) bool {
+	if p.halt == nil || p.halt.Kind != halt.Blocked || slices.ContainsFunc(chosen, func(other *probe) bool { return other.halt != nil && other.halt.Node == p.halt.Node }) {
+		return false
+	}
+	site := x.program.Site(p.halt.Node)
+	return site != nil && (unreached(site) || x.analysis.Graph.Leads(site, unreached) || site.Model.Kind != node.KindLogic && site.Model.Access == "")
+}
+
+// isDetour reports whether the probe comes to an effect by a new branch and past other stores or answers to the sender.
+func (x *explorer) isDetour(p *probe, chosen []*probe) bool {
+	if p.grade() != clean || p.stumbles() > 0 || !slices.ContainsFunc(x.program.Sites, func(s *engine.Site) bool { return p.wrote[s.Index] && x.isEffect(s) }) {
+		return false
+	}
+	matters := func(s *engine.Site) bool {
+		return s.Model.Kind == node.KindStore || s.Node.ShortType() == "respondToWebhook"
+	}
+	newBranch := slices.ContainsFunc(x.program.Sites, func(s *engine.Site) bool {
+		untaken := p.taken[s.Index]
+		for _, other := range chosen {
+			untaken &^= other.taken[s.Index]
+		}
+		return untaken != 0 && s.Model.Outputs > 1
+	})
+	return newBranch && !slices.ContainsFunc(chosen, func(other *probe) bool {
+		return !slices.ContainsFunc(x.program.Sites, func(s *engine.Site) bool { return matters(s) && p.ran[s.Index] != other.ran[s.Index] })
+	})
+}
+
+// path makes two events that take the probe's way.
+func (d *drafter) path(model *probe) contract.Path {
+	trimmed := model.plan
+	trimmed.active = model.ran
+	first := d.follow(model, trimmed, 1, stock{})
+	if first == nil {
+		first = model
+	}
+	sender := d.sender(model.trigger)
+	key := d.key(model.trigger, first.item, first.ran)
+	second := d.second(first, sender, key)
+	path := contract.Path{
+		Trigger: model.trigger.Name, Sender: sender.ID, Key: key.paths,
+		SilentLossOnly: model.trigger.Model.Trigger.Mode == "" || !sender.Retries(),
+		Events:         []world.Event{{Item: first.item}, {Item: second.item}},
+		Fixtures:       world.Fixtures{Rows: second.stock.tables()},
+	}
+	if len(first.answers) > 0 {
+		path.Answers = first.answers
+	}
+	for _, site := range d.program.Sites {
+		if answer, ok := second.answers[site.Name]; ok && !value.Equal(answer.Body, first.answers[site.Name].Body) {
+			if path.Events[1].Answers == nil {
+				path.Events[1].Answers = map[string]world.Answer{}
+			}
+			path.Events[1].Answers[site.Name] = answer
+		}
+	}
+	d.assumeKey(model.trigger, key)
+	return path
+}
+
+// second returns a probe of the second event. It differs from the first in all that the way allows.
+func (d *drafter) second(first *probe, sender world.Sender, key key) *probe {
+	source, p := d.analysis.Source(first.trigger), first.plan
+	pin := func(p plan, pinned func(*shape.Slot) bool) plan {
+		source.Root.Walk(func(slot *shape.Slot) {
+			if v := slot.In(first.item); v.Defined() && !v.IsObject() && !v.IsArray() && pinned(slot) && !slices.Contains(key.paths, slot.Path()) {
+				p.demands, _ = p.demands.With(slot, shape.Is(v))
+			}
+		})
+		return p
+	}
+	if p.given != nil && len(p.given.events) > 1 {
+		return d.play(p, 2, first.stock)
+	}
+	p = d.distinguish(p, first.item, key)
+	if sender.SharesEntity && !key.digest && d.statusMayDiffer(first) {
+		p = pin(p, func(slot *shape.Slot) bool { return shape.IsID(slot.Name) && !inList(slot) })
+	}
+	if second := d.follow(first, p, 2, first.stock); second != nil {
+		return second
+	}
+	cautious := pin(p, func(slot *shape.Slot) bool { return slot.Steers })
+	if second := d.follow(first, cautious, 2, first.stock); second != nil {
+		return second
+	}
+	return d.play(p, 2, first.stock)
+}
+
+// distinguish makes sure that the second event has another key than the first.
+func (d *drafter) distinguish(p plan, first value.Value, key key) plan {
+	source := d.analysis.Source(p.trigger)
+	identity := func(item value.Value) string { return world.Event{Item: item}.Identity(key.paths) }
+	if len(key.paths) == 0 || identity(d.newMaker(p, 2).item()) != identity(first) {
+		return p
+	}
+	slot := slotAt(source, key.paths[0])
+	if key.digest {
+		slot = slot.Child(shape.Field, "note")
+	}
+	other := value.String("second event")
+	if v := slot.In(first); v.IsNumber() {
+		other = value.Number(v.Num() + 1)
+	} else if v.IsString() {
+		other = value.String(v.Str() + "2")
+	}
+	p.demands, _ = p.demands.Overriding(slot, shape.Is(other))
+	return p
+}
+
+// statusMayDiffer reports whether the way leaves the event's kind open, so that
+// a second event about the same entity would be a different one.
+func (d *drafter) statusMayDiffer(first *probe) bool {
+	free, fixed := false, false
+	d.analysis.Source(first.trigger).Root.Walk(func(slot *shape.Slot) {
+		if isStatus(slot) && slot.In(first.item).IsString() {
+			open := !slot.Steers && !slot.In(first.template).Defined()
+			free, fixed = free || open, fixed || !open
+		}
+	})
+	return free && !fixed
+}
+
+// follow plays a plan, amending it until it takes the model's way. It returns nil if it does not.
+func (d *drafter) follow(model *probe, p plan, event int, from stock) *probe {
+	const tries = 5
+	for attempt := range tries {
+		result := d.play(p, event, from)
+		stray, strayed := result.strays(model)
+		if !strayed {
+			return result
+		}
+		if stray.site == nil {
+			return nil
+		}
+		before := p.hash()
+		if p, _ = d.amend(passage{result, stray}, attempt); p.hash() == before && len(result.digests) == 0 {
+			return nil
+		}
+	}
+	return nil
+}
+
+// strays returns the first output that the model took and the probe did not.
+func (p *probe) strays(model *probe) (obstacle, bool) {
+	if p.failed != nil && (model.failed == nil || model.failed.Site != p.failed.Site) {
+		return obstacle{p.failed.Site, symbolic.Succeeding, p.failed.Err.Error()}, true
+	}
+	for _, run := range model.runs {
+		for output, items := range run.Output {
+			if o := (obstacle{site: run.Site, output: output}); len(items) > 0 && !p.passes(o) {
+				return o, true
+			}
+		}
+	}
+	return obstacle{}, !slices.Equal(p.wrote, model.wrote) || p.grade() > model.grade()
+}

@@ -1,0 +1,224 @@
+package propose
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"retryproof/internal/engine"
+	"retryproof/internal/halt"
+	"retryproof/internal/node"
+	"retryproof/internal/node/condition"
+	"retryproof/internal/propose/symbolic"
+	"retryproof/internal/script"
+	"retryproof/internal/value"
+	"retryproof/internal/world"
+)
+
+// probe is one fault-free run of a plan.
+type probe struct {
+	plan
+	template, item value.Value
+	answers        map[string]world.Answer
+	stock          stock
+
+	runs []*engine.Run
+	// ran and wrote are indexed by site. taken has a bit for each output that had items.
+	ran, wrote []bool
+	taken      []uint64
+	failed     *engine.Run
+	halt       *halt.Error
+	status     int
+	operands   map[operand]value.Value
+	digests    []string
+}
+
+type operand struct {
+	site int
+	text string
+}
+
+// Ran implements symbolic.Evidence.
+func (p *probe) Ran(site int) bool { return p.ran[site] }
+
+// Sample implements symbolic.Evidence.
+func (p *probe) Sample() value.Value { return p.template }
+
+// Digests implements symbolic.Evidence.
+func (p *probe) Digests() []string { return p.digests }
+
+// Observed implements symbolic.Evidence.
+func (p *probe) Observed(site int, name string) value.Value {
+	if v, ok := p.operands[operand{site, name}]; ok {
+		return v
+	}
+	for _, run := range p.runs {
+		if run.Site.Index == site {
+			return firstJSON(run.Output).Get(name)
+		}
+	}
+	return value.Undefined
+}
+
+func firstJSON(lists node.Output) value.Value {
+	for _, items := range lists {
+		if len(items) > 0 {
+			return items[0].JSON
+		}
+	}
+	return value.Undefined
+}
+
+func (p *probe) took(edge symbolic.Edge) bool {
+	if edge.Output == symbolic.Invoked {
+		return p.ran[edge.To.Index]
+	}
+	return p.taken[edge.From.Index]>>min(edge.Output, 63)&1 == 1
+}
+
+// The grades of a probe, best first.
+const (
+	clean = iota
+	refused
+	failing
+	halted
+)
+
+func (p *probe) grade() int {
+	switch {
+	case p.halt != nil:
+		return halted
+	case p.failed != nil:
+		return failing
+	case p.status >= http.StatusBadRequest:
+		return refused
+	}
+	return clean
+}
+
+// watchOperands makes the probes note what conditions compare, where both sides are computed.
+func (d *drafter) watchOperands(site *engine.Site) {
+	routing := condition.Of(site.Node)
+	if routing == nil || site.Node.Disabled {
+		return
+	}
+	var texts []value.Value
+	for _, rule := range routing.Rules {
+		for _, c := range rule.Conditions {
+			if strings.Contains(c.Left.Str(), "{{") && strings.Contains(c.Right.Str(), "{{") {
+				texts = append(texts, c.Left, c.Right)
+			}
+		}
+	}
+	template, run := script.Compile(value.Array(texts...)), site.Model.Run
+	site.Model.Run = func(c node.Context) (node.Output, error) {
+		for i, text := range texts {
+			// The node itself reports an operand that fails.
+			d.operands[operand{site.Index, text.Str()}], _ = template.At(i).Eval(c.Scripts(), c, 0)
+		}
+		return run(c)
+	}
+}
+
+// play runs a plan for one of the two events, on top of the rows already in stock.
+func (d *drafter) play(p plan, event int, from stock) *probe {
+	m := d.newMaker(p, event)
+	result := &probe{plan: p, template: m.template(), item: m.item(), stock: from.clone()}
+	// A run that turns out to need rows starts again with them.
+	for !m.run(result) {
+	}
+	d.program.Close()
+	return result
+}
+
+func (m *maker) run(p *probe) (finished bool) {
+	count := len(m.program.Sites)
+	p.answers, p.operands, p.ran, p.wrote, p.taken = map[string]world.Answer{}, map[operand]value.Value{}, make([]bool, count), make([]bool, count), make([]uint64, count)
+	m.operands = p.operands
+	m.takeDigests()
+	setting, err := world.NewSetting(m.program, world.Setup{
+		Trigger: m.trigger.Name, Events: slices.Repeat([]world.Event{{Item: p.item}}, m.Event),
+		Fixtures: world.Fixtures{Answers: p.answers, Rows: p.stock.tables()}, Env: m.analysis.Env, Vars: m.analysis.Vars,
+	})
+	if err != nil {
+		p.halt = &halt.Error{Kind: halt.Blocked, Node: m.trigger.Name, What: err.Error()}
+		return true
+	}
+	heard := make([]value.Value, count)
+	w := setting.Deliver(setting.Initial(), world.Delivery{Event: m.Event - 1})
+	state := w.Running[0].State
+	for ; state.Ask < engine.AskEnd; state = w.Running[0].State {
+		provider := state.Ask == engine.AskCall && state.Call.Store == nil
+		if provider && !heard[state.Site.Index].Defined() {
+			m.prepare(p, state)
+		}
+		var happening world.Happening
+		w, happening = setting.Step(w, 0, world.Outcome{})
+		switch {
+		case state.Ask == engine.AskRespond:
+			p.status = state.Response.Status
+		case state.Ask != engine.AskCall || state.Housekeeping:
+		case m.serve(&p.stock, state, happening.Operation):
+			return false
+		default:
+			heard[state.Site.Index] = heard[state.Site.Index].Or(happening.Answer.Body)
+			m.noteCall(p, state, happening.Operation)
+		}
+	}
+	p.runs, p.failed, p.halt, p.digests = state.Runs(), state.Failed, state.Halt, m.takeDigests()
+	m.noteRuns(p, heard)
+	return true
+}
+
+func (d *drafter) takeDigests() []string {
+	if d.scripts == nil {
+		return nil
+	}
+	return d.scripts.TakeDigests()
+}
+
+// prepare puts in the fixture for a call that is about to be made.
+func (m *maker) prepare(p *probe, state *engine.State) {
+	site := state.Site
+	if source := m.analysis.Source(site); source != nil && source.Samples == nil {
+		source.Samples = []value.Value{firstOf(state.Call.Sample.Or(world.DefaultAnswer()))}
+		source.Generative = source.Generative || state.Call.Generative
+		m.choiceCounts[site.Index], m.samples[site.Index] = 1+len(state.Call.Choices), state.Call.Sample.Or(world.DefaultAnswer())
+	}
+	if body := m.answer(state); body.Defined() {
+		p.answers[site.Name] = world.Answer{Body: body}
+	}
+}
+
+func (m *maker) noteCall(p *probe, state *engine.State, op *world.Operation) {
+	p.ran[state.Site.Index] = true
+	p.wrote[state.Site.Index] = p.wrote[state.Site.Index] || op.Answer.Err == nil && m.program.Writes(state.Site)
+	for _, write := range op.Writes {
+		table := write.Change.Table
+		if write.Kind == world.Inserted && !slices.Contains(m.claimTables, table) && m.holdsKey(write.Change.After.Cells, m.trigger, p.item) {
+			m.claimTables = append(m.claimTables, table)
+		}
+	}
+}
+
+// noteRuns records the way that a probe took, and lets the analysis learn from it.
+func (m *maker) noteRuns(p *probe, heard []value.Value) {
+	for _, run := range p.runs {
+		site := run.Site
+		p.ran[site.Index] = true
+		for output, items := range run.Output {
+			if len(items) > 0 {
+				p.taken[site.Index] |= 1 << min(output, 63)
+			}
+		}
+		sight := symbolic.Sight{Input: firstJSON(run.Input), Output: firstJSON(run.Output), Answer: firstOf(heard[site.Index])}
+		if run.Err != nil || !sight.Output.Defined() || sight.Output.Has("error") || !m.analysis.See(site, sight) {
+			continue
+		}
+		m.stale = true
+		if e := envelopeOf(sight.Output, heard[site.Index]); heard[site.Index].Defined() && e.field != "" {
+			source := m.analysis.Source(site)
+			m.envelopes[site.Index], source.Samples, source.Open = e, []value.Value{e.wrap(m.samples[site.Index])}, []string{e.field}
+		}
+	}
+}

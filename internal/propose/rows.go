@@ -1,0 +1,180 @@
+package propose
+
+import (
+	"slices"
+	"strings"
+
+	"retryproof/internal/engine"
+	"retryproof/internal/node"
+	"retryproof/internal/propose/shape"
+	"retryproof/internal/value"
+	"retryproof/internal/world"
+)
+
+// maxLookups bounds the rows that are drafted for one node's lookups.
+const maxLookups = 8
+
+// stock is the initial rows that a plan needs.
+type stock struct {
+	rows []stocked
+	// served holds the lookups that have been dealt with.
+	served []lookup
+}
+
+type stocked struct {
+	table string
+	cells value.Value
+}
+
+type lookup struct {
+	site int
+	want uint64
+}
+
+func (s stock) clone() stock { return stock{slices.Clone(s.rows), slices.Clone(s.served)} }
+
+func (s stock) tables() map[string][]value.Value {
+	if len(s.rows) == 0 {
+		return nil
+	}
+	tables := map[string][]value.Value{}
+	for _, row := range s.rows {
+		tables[row.table] = append(tables[row.table], row.cells)
+	}
+	return tables
+}
+
+// serve adds the rows that a call needs to the stock, or the columns that it
+// reads to the rows that it found. It reports whether the stock changed.
+func (m *maker) serve(s *stock, state *engine.State, op *world.Operation) bool {
+	site, wants := state.Site, state.Call.Wants
+	source := m.analysis.Source(site)
+	if source == nil || len(wants) == 0 {
+		return false
+	}
+	asked := lookup{site.Index, wants[0].Cells.Hash()}
+	if slices.Contains(s.served, asked) || state.Nth > maxLookups {
+		return false
+	}
+	s.served = append(s.served, asked)
+	if changed, found := m.complete(s, source, op); found {
+		return changed
+	}
+	supplied := m.given.output(site.Name)
+	if site.Model.Access.Writes() || site.Node.ShortType() == "redis" {
+		supplied = nil
+	}
+	if !m.demands.Needs(source.Root) && supplied == nil && !m.updatesNothing(state, op) || m.isClaim(wants[0]) {
+		return false
+	}
+	for i, want := range wants {
+		if i > 0 && want.Table == wants[0].Table && value.Equal(want.Cells, wants[0].Cells) {
+			continue
+		}
+		for _, cells := range m.rowsFor(site, want, want.Table == wants[0].Table, supplied) {
+			s.rows = append(s.rows, stocked{want.Table, cells})
+		}
+	}
+	return true
+}
+
+// updatesNothing reports whether a call is an update that found no row, which would leave nothing to check.
+func (m *maker) updatesNothing(state *engine.State, op *world.Operation) bool {
+	return m.roles[state.Site.Index] == "" && state.Call.Access.Writes() && len(op.Changes) == 0 && op.Answer.Err == nil &&
+		len(m.demands.Of(m.analysis.Source(state.Site).Root)) == 0 && state.Call.Wants[0].Cells.Len() > 0 &&
+		!slices.ContainsFunc(m.program.Sites, func(s *engine.Site) bool { return s != state.Site && s.Model.Table == state.Call.Wants[0].Table })
+}
+
+// complete gives the drafted rows that a call found the columns that are read of them.
+func (m *maker) complete(s *stock, source *shape.Source, op *world.Operation) (changed, found bool) {
+	for index, row := range op.Answer.Result.Rows {
+		found = true
+		table, _, _ := strings.Cut(row.Seed, "#")
+		number := 0
+		for i := range s.rows {
+			if s.rows[i].table != table {
+				continue
+			}
+			if number++; number == row.Number {
+				cells := storable(table, m.Render(source, s.rows[i].cells, index), s.rows[i].cells)
+				changed = changed || !value.Equal(cells, s.rows[i].cells)
+				s.rows[i].cells = cells
+			}
+		}
+	}
+	return changed, found || len(op.Changes) > 0
+}
+
+// isClaim reports whether a wanted row would say that this very event has been handled.
+// Such a row is for a copy to find, and not part of a legitimate event's world.
+func (m *maker) isClaim(want node.Want) bool {
+	return slices.Contains(m.claimTables, want.Table) && m.holdsKey(want.Cells, m.trigger, m.item())
+}
+
+func (d *drafter) holdsKey(cells value.Value, trigger *engine.Site, item value.Value) bool {
+	key := d.key(trigger, item, nil)
+	if len(key.paths) == 0 || key.digest {
+		return false
+	}
+	id := world.Event{Item: item}.Lookup(key.paths[0])
+	return id.Truthy() && strings.Contains(cells.JSON(), id.ToString())
+}
+
+// rowsFor returns one row for a lookup, and two for a read that does not depend on the event.
+func (m *maker) rowsFor(site *engine.Site, want node.Want, shown bool, supplied []value.Value) []value.Value {
+	source := m.analysis.Source(site)
+	var rows []value.Value
+	for _, item := range supplied {
+		rows = append(rows, value.Assign(want.Cells, item).Without("row_number"))
+	}
+	if rows != nil {
+		return rows
+	}
+	usual := 1
+	if len(m.analysis.Uses(site)) == 0 && !site.Model.Access.Writes() && site.Node.ShortType() != "redis" && !want.Cells.Has("id") {
+		usual = 2
+	}
+	for i := range max(1, m.Count(source, usual)) {
+		r, index := m, i
+		if usual == 2 {
+			r, index = m.newMaker(m.plan, 1+i%2), i/2
+		}
+		cells := want.Cells.Or(value.EmptyObject)
+		if shown {
+			cells = r.row(site, want, index)
+		}
+		for name, example := range want.Columns.Members() {
+			if slot := source.Root.Find(shape.Field, name); !cells.Has(name) && (slot == nil || len(m.demands.Of(slot)) == 0) {
+				cells = cells.With(name, r.Cell(name, example, index))
+			}
+		}
+		if cells.Len() == 0 {
+			cells = cells.With("name", r.Cell("name", value.String(""), index))
+		}
+		rows = append(rows, cells)
+	}
+	return rows
+}
+
+func (m *maker) row(site *engine.Site, want node.Want, index int) value.Value {
+	source := m.analysis.Source(site)
+	if site.Node.ShortType() != "redis" {
+		return storable(want.Table, m.Render(source, want.Cells, index), want.Cells)
+	}
+	property := site.Node.Parameters.Get("propertyName").StrOr("propertyName")
+	read := m.Render(source, value.Object(value.M(property, want.Cells.Get("value"))), index).Get(property)
+	if read.IsNumber() || read.IsBool() {
+		read = value.String(read.ToString())
+	}
+	return want.Cells.With("value", read.Or(want.Cells.Get("value")))
+}
+
+// storable drops the fields that the store adds to a row by itself, unless they were there before.
+func storable(table string, cells, before value.Value) value.Value {
+	store, _, _ := strings.Cut(table, ":")
+	supplied := []string{"row_number"}
+	if !shape.Among(store, "sheets postgres mysql") {
+		supplied = []string{"id", "createdTime", "createdAt", "updatedAt"}
+	}
+	return cells.Without(slices.DeleteFunc(supplied, before.Has)...)
+}

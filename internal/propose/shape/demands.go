@@ -1,0 +1,105 @@
+package shape
+
+import (
+	"fmt"
+	"slices"
+
+	"retryproof/internal/value"
+)
+
+// Demands are goals for slots. They are immutable, and the zero Demands is empty.
+type Demands struct{ last *demand }
+
+type demand struct {
+	slot *Slot
+	goal Goal
+	// clears drops the slot's earlier goals instead of adding one.
+	clears   bool
+	previous *demand
+}
+
+// Of returns a slot's goals, oldest first.
+func (d Demands) Of(slot *Slot) []Goal {
+	var goals []Goal
+	for at := d.last; at != nil; at = at.previous {
+		if at.slot == slot && at.clears {
+			break
+		} else if at.slot == slot {
+			goals = append(goals, at.goal)
+		}
+	}
+	slices.Reverse(goals)
+	return goals
+}
+
+// Hash tells different Demands apart.
+func (d Demands) Hash() uint64 {
+	var hash uint64
+	for at := d.last; at != nil; at = at.previous {
+		g := at.goal
+		hash = value.Mix(hash, value.HashString(fmt.Sprint(at.slot.Source.Site, at.slot.Path(), at.slot.Label(), g.Test, g.Not, g.OfLength, g.Other != nil)))
+		hash = value.Mix(hash, g.Operand.Hash())
+	}
+	return hash
+}
+
+// Needs reports whether a goal asks for the slot to be there.
+func (d Demands) Needs(slot *Slot) bool { return !holdAll(d.Of(slot), value.Undefined) }
+
+// links reports whether another slot's goal names the slot.
+func (d Demands) links(slot *Slot) bool {
+	at := d.last
+	for at != nil && at.goal.Other != slot {
+		at = at.previous
+	}
+	return at != nil
+}
+
+// With adds a goal, and that everything around the slot is there if the goal
+// needs the slot. It fails if no value can meet it along with the others.
+func (d Demands) With(slot *Slot, goal Goal) (Demands, bool) { return d.add(slot, goal, false) }
+
+// Overriding is With, but drops the goals that are in the way.
+func (d Demands) Overriding(slot *Slot, goal Goal) (Demands, bool) { return d.add(slot, goal, true) }
+
+func (d Demands) add(slot *Slot, goal Goal, override bool) (Demands, bool) {
+	goals := d.Of(slot)
+	if slices.ContainsFunc(goals, func(g Goal) bool { return same(g, goal) }) {
+		return d, true
+	}
+	if slot.Source.Fallible && slot.Parent == slot.Source.Root && slot.Name == "error" && !goal.Holds(value.Undefined) {
+		return d, false
+	}
+	if !slot.allows(append(goals, goal)) {
+		if !override || !slot.allows([]Goal{goal}) {
+			return d, false
+		}
+		d.last = &demand{slot: slot, clears: true, previous: d.last}
+	}
+	d.last = &demand{slot: slot, goal: goal, previous: d.last}
+	if slot.Parent == nil || goal.Holds(value.Undefined) {
+		return d, true
+	}
+	return d.add(slot.Parent, Goal{Test: Filled}, override)
+}
+
+func same(a, b Goal) bool {
+	operand := value.Equal(a.Operand, b.Operand)
+	a.Operand, b.Operand = value.Undefined, value.Undefined
+	return operand && a == b
+}
+
+// allows reports whether some value of the slot meets the goals.
+func (s *Slot) allows(goals []Goal) bool {
+	for i, goal := range goals {
+		if goal.Other != nil && slices.ContainsFunc(goals[:i], func(g Goal) bool { return same(g, goal.Negated()) }) {
+			return false
+		}
+	}
+	usual := standIn(s.Kind(), s.Label(), 1)
+	if s.Parent == nil {
+		usual = standIn(List, "", 1)
+	}
+	_, ok := meet(usual, usual, goals, 1)
+	return ok
+}

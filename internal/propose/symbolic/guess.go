@@ -1,0 +1,110 @@
+package symbolic
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"retryproof/internal/engine"
+	"retryproof/internal/propose/shape"
+	"retryproof/internal/value"
+)
+
+// Guess changes some of the slots behind a site's parameters and branches, for
+// when no suggestion has worked.
+func (a *Analysis) Guess(from shape.Demands, e Evidence, site *engine.Site, output, attempt int) shape.Demands {
+	s := a.newSolver(from, e, site, attempt+1)
+	s.override = true
+	slots := a.Steering(site, output)
+	if len(slots) == 0 || output == Succeeding || output == Failing || IsErrorOutput(site, output) {
+		slots = a.Reads(site)
+	}
+	s.change(slots, shape.Goal{Not: output == Failing || IsErrorOutput(site, output)})
+	return s.demands
+}
+
+// Reads returns the innermost slots that the site reads.
+func (a *Analysis) Reads(site *engine.Site) []*shape.Slot {
+	var slots []*shape.Slot
+	reads := func(s *shape.Slot) bool { return slices.Contains(s.Readers, site.Index) }
+	for _, n := range a.nodes {
+		if n.source != nil {
+			n.source.Root.Walk(func(s *shape.Slot) {
+				if reads(s) && !slices.ContainsFunc(s.Children, reads) {
+					slots = append(slots, s)
+				}
+			})
+		}
+	}
+	return slots
+}
+
+// guess is all that can be done for a term that is not followed.
+func (s *solver) guess(t *term, g shape.Goal) {
+	if s.attempt > 0 {
+		s.change(s.dependencies(t), g)
+	}
+}
+
+// change gives about half of the slots another value.
+func (s *solver) change(slots []*shape.Slot, wanted shape.Goal) {
+	slots = slices.DeleteFunc(slots, func(slot *shape.Slot) bool { return !s.Ran(slot.Source.Site) })
+	if len(slots) == 0 {
+		return
+	}
+	certain := s.random.IntN(len(slots))
+	for i, slot := range slots {
+		if signed := s.signature(slot); signed.Defined() && !wanted.Not {
+			s.demands, _ = s.demands.Overriding(slot, shape.Is(signed))
+		} else if i == certain || s.random.IntN(2) == 0 && len(s.demands.Of(slot)) == 0 {
+			goals := alternatives(slot, wanted)
+			s.demand(slot, goals[s.random.IntN(len(goals))])
+		}
+	}
+}
+
+// signature returns the digest that a script computed, in the form that a header of that name has.
+func (s *solver) signature(slot *shape.Slot) value.Value {
+	digests := s.Digests()
+	if len(digests) == 0 || !shape.Mentions(slot.Name, "signature hmac sig") {
+		return value.Undefined
+	}
+	prefixes := []string{"sha256=", "", "v1,", "v0="}
+	if strings.Contains(slot.Name, "stripe") || s.attempt%5 == 4 {
+		prefixes = []string{"t=" + value.Number(currentTime().value.Num()/1000).ToString() + ",v1="}
+	}
+	return value.String(prefixes[(s.attempt-1)%len(prefixes)] + digests[len(digests)-1])
+}
+
+func alternatives(slot *shape.Slot, wanted shape.Goal) []shape.Goal {
+	var goals []shape.Goal
+	for _, constant := range slot.Constants {
+		goals = append(goals, shape.Is(constant))
+	}
+	if wanted.Operand.Defined() && !wanted.OfLength {
+		goals = append(goals, wanted, wanted)
+	}
+	if wanted.Not {
+		goals = append(goals, shape.Goal{Test: shape.Exists, Not: true})
+	}
+	switch slot.Kind() {
+	case shape.Number:
+		for _, n := range []float64{0, 1, 90, 100_000} {
+			goals = append(goals, shape.Goal{Test: shape.AtLeast, Operand: value.Number(n), Not: n == 1})
+		}
+	case shape.Date:
+		for _, hours := range []time.Duration{-24 * 400, -24 * 10, -25, 1, 24, 24 * 5} {
+			goals = append(goals, shape.Is(shape.Moment(hours*time.Hour)))
+		}
+	case shape.Boolean:
+		goals = append(goals, truthy(true), truthy(false))
+	case shape.Text:
+		goals = append(goals, shape.Goal{Test: shape.Above, Operand: value.Int(200), OfLength: true})
+		if len(slot.Constants) == 0 {
+			goals = append(goals, shape.Is(value.Int(7)), shape.Is(shape.Moment(0)), shape.Goal{Test: shape.IsKind, Operand: value.Int(int(shape.List))})
+		}
+	default:
+		goals = append(goals, shape.Goal{Test: shape.Filled}, shape.Goal{Test: shape.Filled, Not: true})
+	}
+	return goals
+}

@@ -13,6 +13,8 @@ import (
 const (
 	// maxQueryBytes is the longest text that is parsed.
 	maxQueryBytes = 256 << 10
+	// maxOperators is the most in one statement.
+	maxOperators = 1500
 	// maxCachedBytes bounds the texts whose plans a long-running server keeps.
 	maxCachedBytes = 4 << 20
 )
@@ -77,6 +79,9 @@ func (d Dialect) parse(text string) tree {
 	if strings.ContainsRune(text, 0) {
 		panic(refuse(codeBadValue, "the query holds a zero byte"))
 	}
+	if mayNestTooDeeply(text) {
+		panic(unsupported("a statement with more than %d operators", maxOperators))
+	}
 	encoded, crashed, err := runParser(strings.ToValidUTF8(text, "\uFFFD"))
 	var root any
 	switch {
@@ -89,6 +94,31 @@ func (d Dialect) parse(text string) tree {
 		panic(unsupported("a statement nested this deeply"))
 	}
 	return tree{root}
+}
+
+// mayNestTooDeeply bounds the depth of each statement's tree from above. The
+// parser's stack never shrinks and is copied on every parse, so the deepest
+// statement that a process has seen sets the cost of all later ones.
+func mayNestTooDeeply(text string) bool {
+	const parenthesisWeight = 4
+	operators, depth, deepest := 0, 0, 0
+	for _, t := range Postgres.tokenize(text) {
+		switch {
+		case t.is(";"):
+			operators, depth, deepest = 0, 0, 0
+		case t.is("("):
+			depth++
+			deepest = max(deepest, depth)
+		case t.is(")"):
+			depth = max(depth-1, 0)
+		case t.kind == tokenSymbol && !t.is(",") && !t.is("."), t.isOneOf("union intersect except join not case is isnull notnull at collate in operator"):
+			operators++
+		}
+		if operators+parenthesisWeight*deepest > maxOperators {
+			return true
+		}
+	}
+	return false
 }
 
 // runParser survives the parser's panics, which come when its stack runs out.

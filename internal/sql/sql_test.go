@@ -147,9 +147,6 @@ func TestLookupsAndHalts(t *testing.T) {
 		"DO $$ BEGIN END $$", "blocked: the statement DO is not modelled in SQL",
 		"BEGIN; DELETE FROM t", "blocked: a SQL transaction that stays open after its node is not modelled",
 		"SELECT FROM generate_series(1, 1000) a, generate_series(1, 1000) b", "exhausted: a SQL statement does too much work",
-		"SELECT 1"+strings.Repeat("+1", 20000), "blocked: a statement nested this deeply is not modelled in SQL",
-		strings.Repeat(" ", maxQueryBytes+1), "blocked: SQL of more than 256 KiB is not modelled",
-		"SELECT 1 AS still", `[{"still":1}]`,
 	)
 }
 
@@ -312,6 +309,18 @@ func TestFunctionsAndOperatorsTakeAnyValues(t *testing.T) {
 		}
 		checkAnyText(t, table.State{}, "SELECT "+call+" FROM (SELECT 1 AS n) t")
 	}
+}
+
+// This test stands last, because deep statements slow every later parse.
+func TestLimits(t *testing.T) {
+	(&model{dialect: Postgres}).expect(t,
+		"SELECT 1"+strings.Repeat("+1", 20000), "blocked: a statement with more than 1500 operators is not modelled in SQL",
+		"SELECT 1"+strings.Repeat("+1", maxOperators)+" AS n", `[{"n":1501}]`,
+		"SELECT 1 AS n"+strings.Repeat(" UNION SELECT 1", maxOperators), `[{"n":1}]`,
+		"SELECT "+strings.Repeat("(SELECT ", 375)+"1 AS n"+strings.Repeat(")", 375), `[{"n":1}]`,
+		strings.Repeat(" ", maxQueryBytes+1), "blocked: SQL of more than 256 KiB is not modelled",
+		"SELECT 1 AS still", `[{"still":1}]`,
+	)
 }
 
 func FuzzStatement(f *testing.F) {

@@ -1,0 +1,231 @@
+// Package evidence shows what a repair changed, seals a result into a capsule
+// that anyone can check, and checks one without trusting a byte of it.
+package evidence
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"retryproof/internal/contract"
+	"retryproof/internal/engine"
+	"retryproof/internal/repair"
+	"retryproof/internal/scenario"
+	"retryproof/internal/search"
+	"retryproof/internal/value"
+	"retryproof/internal/version"
+	"retryproof/internal/workflow"
+	"retryproof/internal/world"
+)
+
+// Version is the version of the capsule format.
+const Version = 1
+
+// The files of a capsule. All others follow from the source, the followed workflows, the contract and the proposal.
+const (
+	ManifestFile = "manifest.json"
+	ReceiptFile  = "receipt.json"
+	SummaryFile  = "README.txt"
+	LimitsFile   = "limitations.txt"
+	FixturesFile = "fixtures.json"
+	ScenarioFile = "scenario.json"
+
+	SourceFile   = "source/workflow.json"
+	ContractFile = "source/workflow.contract.yaml"
+	ResultFile   = "source/result.json"
+	TraceFile    = "source/trace.json"
+
+	ProposalFile = "repair/proposal.json"
+	PatchFile    = "repair/patch.json"
+	DiffFile     = "repair/diff.txt"
+	SetupFile    = "repair/setup.sql"
+	ReplayFile   = "repair/replay.json"
+
+	PatchedFile         = "patched/workflow.json"
+	PatchedContractFile = "patched/workflow.contract.yaml"
+	PatchedResultFile   = "patched/result.json"
+	PatchedTraceFile    = "patched/trace.json"
+)
+
+func followedFile(index int) string { return fmt.Sprintf("followed/%d.json", index+1) }
+
+// Subject is what a capsule is about.
+type Subject struct {
+	Workflow *workflow.Workflow
+	// Contract must be approved.
+	Contract *contract.Contract
+	// Engine compiles the workflow. The caller closes its Scripts.
+	Engine     engine.Options
+	ScriptsOff bool
+
+	// sealedBy replaces this engine's version, when a capsule is made again for comparison.
+	sealedBy string
+}
+
+func (s Subject) engineVersion() string { return cmp.Or(s.sealedBy, version.Number) }
+
+// Capsule is sealed evidence. The same inputs give the same bytes.
+type Capsule struct {
+	Receipt Receipt
+	// ReceiptJSON is the receipt's canonical bytes (RFC 8785), and ReceiptHash their SHA-256.
+	ReceiptJSON []byte
+	ReceiptHash string
+	// Manifest lists every file but itself.
+	Manifest Manifest
+	// Replay is nil without a repair.
+	Replay *Replay
+	// Files holds what is in the archive, by path.
+	Files map[string][]byte
+}
+
+// proposal is a candidate without its patch, which has a file of its own, and with the choices that its author made.
+type proposal struct {
+	repair.Candidate
+	Patch   repair.Patch    `json:"patch,omitempty"`
+	Choices []repair.Choice `json:"choices,omitempty"`
+}
+
+// sealer collects a capsule's files, and keeps the first error.
+type sealer struct {
+	Subject
+	*Capsule
+	err error
+}
+
+// Seal returns the capsule of a search under an approved contract, whatever its verdict.
+func Seal(s Subject, found *search.Result) (*Capsule, error) {
+	b, err := newSealer(s, found, found)
+	if err != nil {
+		return nil, err
+	}
+	if shown := illustration(s.Contract, found); shown != nil {
+		trace, err := play(shown, s.Workflow, s.Engine)
+		if err != nil {
+			return nil, err
+		}
+		b.addJSON(ScenarioFile, shown)
+		b.Receipt.TraceHash = b.addJSON(TraceFile, trace)
+	}
+	return b.close(nil)
+}
+
+// SealRepair returns the capsule of a repair that the validator has accepted.
+func SealRepair(s Subject, r *repair.Repair) (*Capsule, error) {
+	b, err := newSealer(s, r.Before, r.After)
+	if err != nil {
+		return nil, err
+	}
+	if b.Replay, err = Play(r.Regression, s.Workflow, r.Workflow, s.Engine); err != nil {
+		return nil, err
+	}
+	b.addJSON(ScenarioFile, r.Regression)
+	b.addJSON(ReplayFile, b.Replay)
+	b.addJSON(ProposalFile, proposal{Candidate: r.Candidate, Choices: r.Choices})
+	b.addJSON(PatchedFile, r.Workflow.Document)
+	b.addJSON(PatchedResultFile, withoutLines(r.After))
+	// When the repair was approved is left out, so that the same repair always gives the same capsule.
+	plan := *r.Contract
+	plan.Approval = nil
+	b.addContract(PatchedContractFile, &plan)
+	b.Files[PatchFile], b.Files[DiffFile] = r.Candidate.Patch.JSON(), []byte(r.Diff)
+	if r.SetupSQL != "" {
+		b.Files[SetupFile] = []byte(r.SetupSQL)
+	}
+	b.Receipt.TraceHash = b.addJSON(TraceFile, b.Replay.Before)
+	b.Receipt.Repair = &RepairReceipt{
+		ProposedBy: r.Candidate.Source, Strategy: r.Candidate.Strategy, Fixes: r.Candidate.Fixes, VerdictBefore: r.Before.Verdict,
+		PatchHash: digest(b.Files[PatchFile]), WorkflowHash: r.Workflow.Hash, PlanHash: r.Contract.PlanHash(),
+		TraceHash: b.addJSON(PatchedTraceFile, b.Replay.After),
+	}
+	return b.close(r)
+}
+
+func newSealer(s Subject, first, last *search.Result) (*sealer, error) {
+	if !s.Contract.Approved() || first.Verdict == search.Rejected {
+		return nil, errors.New("evidence needs an approved contract")
+	}
+	options := s.Engine
+	options.Declarations = s.Contract.Declarations
+	program := engine.Compile(s.Workflow, options)
+	defer program.Close()
+	followed := program.Followed()
+	b := &sealer{Subject: s, Capsule: &Capsule{Receipt: newReceipt(s, followed, last), Files: map[string][]byte{}}}
+	b.addJSON(SourceFile, s.Workflow.Document)
+	for i, w := range followed {
+		b.addJSON(followedFile(i), w.Document)
+	}
+	b.addContract(ContractFile, s.Contract)
+	plan := s.Contract.Value()
+	b.addJSON(FixturesFile, value.Object(value.M("paths", plan.Get("paths")), value.M("sql", plan.Get("sql")), value.M("env", plan.Get("env")), value.M("vars", plan.Get("vars"))))
+	b.addJSON(ResultFile, withoutLines(first))
+	return b, nil
+}
+
+// illustration returns the scenario of the worst finding or, if nothing broke, one event that is delivered twice.
+func illustration(c *contract.Contract, found *search.Result) *scenario.Scenario {
+	if len(found.Findings) > 0 {
+		return found.Findings[0].Scenario
+	}
+	if found.Verdict != search.Pass || len(c.Paths) == 0 {
+		return nil
+	}
+	s := &scenario.Scenario{
+		Version: scenario.Version, Question: "What happens when the first event is delivered twice?", Setup: c.Setup(c.Paths[0]), Declarations: c.Declarations,
+		Schedule: []scenario.Step{{Do: scenario.Deliver, Event: 1}, {Do: scenario.Finish, Execution: 1}, {Do: scenario.Deliver, Event: 1}, {Do: scenario.Finish, Execution: 2}},
+	}
+	for _, e := range c.Effects {
+		if e.Role != contract.Guard {
+			s.Effects = append(s.Effects, world.Effect{ID: e.ID, Node: e.Node})
+		}
+	}
+	return s
+}
+
+// withoutLines drops the line numbers, which belong to a file that is not in the capsule.
+func withoutLines(found *search.Result) *search.Result {
+	plain := *found
+	plain.Findings = slices.Clone(found.Findings)
+	for i := range plain.Findings {
+		plain.Findings[i].Line = 0
+	}
+	return &plain
+}
+
+// addJSON adds a file and returns its digest.
+func (b *sealer) addJSON(path string, v any) string {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	b.err = cmp.Or(b.err, encoder.Encode(v))
+	b.Files[path] = text.Bytes()
+	return digest(text.Bytes())
+}
+
+func (b *sealer) addContract(path string, c *contract.Contract) {
+	text, err := contract.Marshal(c)
+	b.Files[path], b.err = text, cmp.Or(b.err, err)
+}
+
+func (b *sealer) close(r *repair.Repair) (*Capsule, error) {
+	b.Files[SummaryFile], b.Files[LimitsFile] = summary(b.Capsule, r), limitations(b.Receipt)
+	b.Receipt.ContentHash = digest(b.canonical(newManifest(b.Files)))
+	b.ReceiptJSON = b.canonical(b.Receipt)
+	b.ReceiptHash, b.Files[ReceiptFile] = digest(b.ReceiptJSON), b.ReceiptJSON
+	b.Manifest = newManifest(b.Files)
+	b.addJSON(ManifestFile, b.Manifest)
+	if err := cmp.Or(b.err, b.Manifest.fits()); err != nil {
+		return nil, fmt.Errorf("the capsule cannot be made: %w", err)
+	}
+	return b.Capsule, nil
+}
+
+func (b *sealer) canonical(v any) []byte {
+	text, err := json.Marshal(v)
+	parsed, parseErr := value.Parse(text)
+	b.err = cmp.Or(b.err, err, parseErr)
+	return parsed.Canonical()
+}

@@ -1,0 +1,189 @@
+package service
+
+import (
+	"context"
+	"slices"
+
+	"retryproof/internal/engine"
+	"retryproof/internal/lab"
+	"retryproof/internal/node"
+	"retryproof/internal/server/store"
+	"retryproof/internal/value"
+	"retryproof/internal/workflow"
+)
+
+// Workflow is what import keeps of an upload.
+type Workflow struct {
+	ID         string `json:"id"`
+	WorkflowID string `json:"workflowId"`
+	Name       string `json:"name"`
+	SourceHash string `json:"sourceHash"`
+
+	Coverage    Coverage `json:"coverage"`
+	Unsupported []Node   `json:"unsupported"`
+	// Nodes holds the workflow's own nodes, then those of the followed workflows.
+	Nodes []Node `json:"nodes"`
+
+	CredentialReferencesRemoved int `json:"credentialReferencesRemoved"`
+	// InlineSecrets is always empty, since an upload that has one is refused.
+	InlineSecrets []string          `json:"inlineSecrets"`
+	Stripped      workflow.Stripped `json:"stripped"`
+
+	// Document is the sanitized export, and Pointer the JSON Pointer of its original in the upload.
+	Document value.Value `json:"document"`
+	Pointer  string      `json:"pointer"`
+	// Followed holds the sanitized sub-workflows and error workflow that the upload also had.
+	Followed []value.Value `json:"followed"`
+	// Ignored names the upload's other workflows. Each needs an upload of its own.
+	Ignored []string `json:"ignored"`
+}
+
+// Coverage counts the nodes that are modelled.
+type Coverage struct {
+	Supported int     `json:"supported"`
+	Total     int     `json:"total"`
+	Ratio     float64 `json:"ratio"`
+}
+
+// Node is what import found out about one node.
+type Node struct {
+	NodeID string `json:"nodeId"`
+	// Name is the node's name, after its workflow's if that was followed.
+	Name string `json:"name"`
+	Type string `json:"type"`
+	// JSONPath locates the node's type in the upload.
+	JSONPath string    `json:"jsonPath"`
+	Kind     node.Kind `json:"kind,omitempty"`
+	Writes   bool      `json:"writes,omitempty"`
+	// OnPath says that a trigger leads to the node.
+	OnPath bool `json:"onPath"`
+	// Reason says why the node is not supported.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Import sanitizes an n8n export and keeps the result. Of several workflows it
+// takes the first that no other calls, and follows those that it calls.
+func (s *Session) Import(ctx context.Context, export []byte) (*Workflow, error) {
+	settings := s.service.Settings
+	if len(export) > settings.UploadBytes {
+		return nil, tooLarge(settings.UploadBytes)
+	}
+	w, err := s.service.sanitize(ctx, export)
+	if err != nil {
+		return nil, err
+	}
+	row := resource(KindWorkflow, w.ID, "", w)
+	err = s.write(ctx, func(tx *store.Tx) error {
+		if err := tx.Spend(store.Budget{Name: "imports", Limit: settings.Budgets.ImportsPerSession}); err != nil {
+			return err
+		}
+		return tx.Put(row)
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.audit(ctx, "workflow.import", "workflow", w.ID, "sourceHash", w.SourceHash, "nodes", w.Coverage.Total)
+	return w, nil
+}
+
+func (s *Service) sanitize(ctx context.Context, export []byte) (*Workflow, error) {
+	release, err := s.takeSlot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	all, err := workflow.Import(export, workflow.Options{})
+	if err != nil {
+		return nil, err
+	}
+	options := s.lab(all).Engine()
+	defer options.Scripts.Close()
+	main := firstMain(all, options)
+	program := engine.Compile(main, options)
+	defer program.Close()
+
+	id := NewID("wf")
+	w := &Workflow{
+		ID: id, WorkflowID: id, Name: main.Name, SourceHash: main.Hash, Document: main.Document, Pointer: main.Pointer,
+		Stripped: main.Stripped, CredentialReferencesRemoved: main.Stripped.CredentialReferences,
+		Unsupported: []Node{}, Nodes: []Node{}, InlineSecrets: []string{}, Followed: []value.Value{}, Ignored: []string{},
+	}
+	followed := program.Followed()
+	for _, other := range all {
+		if slices.Contains(followed, other) {
+			w.Followed = append(w.Followed, other.Document)
+		} else if other != main {
+			w.Ignored = append(w.Ignored, other.Name)
+		}
+	}
+	w.survey(program)
+	return w, nil
+}
+
+// firstMain returns the first workflow that no other calls, or else the first.
+func firstMain(all []*workflow.Workflow, options engine.Options) *workflow.Workflow {
+	if len(all) == 1 {
+		return all[0]
+	}
+	// Each is compiled alone, so that the work grows with the upload and not with its square.
+	options.Others = nil
+	called := map[string]bool{}
+	for _, w := range all {
+		program := engine.Compile(w, options)
+		called[w.Settings.ErrorWorkflow] = called[w.Settings.ErrorWorkflow] || w.Settings.ErrorWorkflow != w.ID
+		for _, site := range program.Sites {
+			called[site.Model.SubWorkflow] = called[site.Model.SubWorkflow] || site.Model.SubWorkflow != w.ID
+		}
+		program.Close()
+	}
+	return all[max(0, slices.IndexFunc(all, func(w *workflow.Workflow) bool { return w.ID == "" || !called[w.ID] }))]
+}
+
+func (w *Workflow) survey(program *engine.Program) {
+	onPath := make([]bool, len(program.Sites))
+	for _, site := range program.Reachable(program.Triggers()...) {
+		onPath[site.Index] = true
+	}
+	for _, site := range program.Sites {
+		n := Node{
+			NodeID: site.Node.ID, Name: site.Name, Type: site.Node.Type, JSONPath: site.Node.JSONPath + ".type",
+			Kind: site.Model.Kind, Writes: program.Writes(site), OnPath: onPath[site.Index],
+		}
+		if site.Halt != nil {
+			n.Reason = site.Halt.What
+			w.Unsupported = append(w.Unsupported, n)
+		}
+		w.Nodes = append(w.Nodes, n)
+	}
+	w.Coverage = Coverage{Supported: len(w.Nodes) - len(w.Unsupported), Total: len(w.Nodes), Ratio: 1}
+	if len(w.Unsupported) > 0 {
+		w.Coverage.Ratio = float64(w.Coverage.Supported) / float64(w.Coverage.Total)
+	}
+}
+
+// Workflow returns an imported workflow.
+func (s *Session) Workflow(ctx context.Context, id string) (*Workflow, error) {
+	return load[Workflow](s.read(ctx), KindWorkflow, id)
+}
+
+// Open returns a stored workflow as the stages take it, and a Lab with this
+// server's settings that follows what the upload held.
+func (s *Session) Open(ctx context.Context, workflowID string) (*workflow.Workflow, lab.Lab, error) {
+	stored, err := s.Workflow(ctx, workflowID)
+	if err != nil {
+		return nil, lab.Lab{}, err
+	}
+	var all []*workflow.Workflow
+	for _, document := range append([]value.Value{stored.Document}, stored.Followed...) {
+		w, err := workflow.FromDocument(document, workflow.Options{})
+		if err != nil {
+			return nil, lab.Lab{}, err
+		}
+		all = append(all, w)
+	}
+	return all[0], s.service.lab(all), nil
+}
+
+func (s *Service) lab(others []*workflow.Workflow) lab.Lab {
+	return lab.Lab{ScriptsOff: !s.Settings.Scripts, Others: others}
+}

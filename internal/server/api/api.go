@@ -45,10 +45,10 @@ type Route struct {
 // call is one request that has been admitted.
 type call struct {
 	*gate.Visitor
-	gate   *gate.Gate
-	w      http.ResponseWriter
-	r      *http.Request
-	id     string
+	gate *gate.Gate
+	w    http.ResponseWriter
+	r    *http.Request
+	id   string
 }
 
 func (c *call) key() string { return c.r.Header.Get("Idempotency-Key") }
@@ -106,8 +106,12 @@ func decode(c *call, into any) error {
 	if err := json.Unmarshal(body.AppendJSON(nil), into); err != nil {
 		path := "$"
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			// The decoder also names embedded structs, which JSON does not show.
-			path += "." + strings.TrimPrefix(wrong.Field, "Suite.")
+			for name := range strings.SplitSeq(wrong.Field, ".") {
+				// The decoder also names embedded structs, which begin with a capital and which JSON does not show.
+				if name >= "a" {
+					path += "." + name
+				}
+			}
 		}
 		return service.Malformed("A field has the wrong type: "+path+".", service.Details{"jsonPath": path})
 	}

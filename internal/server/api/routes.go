@@ -4,13 +4,9 @@ import (
 	"context"
 	_ "embed" // For the OpenAPI document.
 	"encoding/json"
-	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
-	"time"
 
-	"retryproof/internal/scenario"
 	"retryproof/internal/server/service"
 	"retryproof/internal/server/store"
 )
@@ -50,6 +46,18 @@ func Routes() []Route {
 		reading("/executions", service.KindExecution, (*service.Session).Execution),
 		operation(Route{Name: "getTrace", Method: get, Path: "/executions/{id}/findings/{index}/trace", Subject: service.KindExecution, Status: 200,
 			Summary: "Replay a finding, counted from 0"}, getTrace),
+
+		operation(Route{Name: "proposeRepair", Method: post, Path: "/analyses/{id}/repairs", Subject: service.KindAnalysis, Status: 202, Keyed: true,
+			Summary: "Queue a repair"}, queueing((*service.Session).ProposeRepair)),
+		reading("/repairs", service.KindRepair, (*service.Session).Repair),
+		operation(Route{Name: "recheck", Method: post, Path: "/repairs/{id}/recheck", Subject: service.KindRepair, Status: 200, Keyed: true,
+			Summary: "Validate the repair again and rerun its suite"}, recheck),
+		operation(Route{Name: "approveRepair", Method: post, Path: "/repairs/{id}/approve", Subject: service.KindRepair, Status: 200, Keyed: true,
+			Summary: "Approve the repair, recheck it and make its capsule"}, approveRepair),
+		reading("/rechecks", service.KindRecheck, (*service.Session).Rechecked),
+		reading("/artifacts", service.KindArtifact, (*service.Session).Artifact),
+		operation(Route{Name: "download", Method: get, Path: "/artifacts/{id}/download", Subject: service.KindArtifact, Status: 200, Produces: "application/zip",
+			Summary: "The capsule, once the repair is approved"}, download),
 
 		operation(Route{Name: "ready", Method: get, Path: "/ready", Status: 200, Public: true,
 			Summary: "Whether the database answers and its schema is current"}, ready),
@@ -96,132 +104,3 @@ func finished[T any](c *call, job *service.Job) (result *T, err error) {
 type pending struct{ job *service.Job }
 
 func (pending) Error() string { return "the job has not finished" }
-
-// Session is a session as its owner sees it.
-type Session struct {
-	CSRFToken string    `json:"csrfToken"`
-	ExpiresAt time.Time `json:"expiresAt"`
-	service.Contents
-}
-
-func startSession(c *call, _ none) (*Session, error) {
-	visitor, err := c.gate.Start(c.w, c.r)
-	if err != nil {
-		return nil, err
-	}
-	return &Session{visitor.CSRFToken, visitor.ExpiresAt, service.Contents{Resources: []service.Entry{}, Jobs: []service.Job{}}}, nil
-}
-
-func getSession(c *call, _ none) (*Session, error) {
-	contents, err := c.Contents(c.r.Context())
-	if err != nil {
-		return nil, err
-	}
-	return &Session{c.CSRFToken, c.ExpiresAt, *contents}, nil
-}
-
-// Deletion confirms that a session is gone.
-type Deletion struct {
-	Deleted bool `json:"deleted"`
-}
-
-func deleteSession(c *call, _ none) (Deletion, error) {
-	return Deletion{true}, c.gate.End(c.w, c.r, c.Visitor)
-}
-
-// Export is a file as n8n saves it.
-type Export []byte
-
-func importWorkflow(c *call, export Export) (*service.Workflow, error) {
-	return c.Import(c.r.Context(), export)
-}
-
-// followJob sends "progress" events, and "done" once the job has finished. A
-// stream that ends without it is to be opened again, as browsers do by themselves.
-func followJob(c *call, _ none) (written, error) {
-	c.w.Header().Set("Content-Type", "text/event-stream")
-	c.w.Header().Set("X-Accel-Buffering", "no")
-	send := func(event string, job *service.Job) error {
-		data, err := json.Marshal(job)
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(c.w, "event: %s\ndata: %s\n\n", event, data)
-		return http.NewResponseController(c.w).Flush()
-	}
-	job, err := c.Await(c.r.Context(), c.id, func(job *service.Job) error { return send("progress", job) })
-	if err == nil && job.Status.Finished() {
-		_ = send("done", job)
-	}
-	return written{}, nil
-}
-
-func (c *call) tagged(a *service.Analysis, err error) (*service.Analysis, error) {
-	if err == nil {
-		c.w.Header().Set("ETag", `"`+a.PlanHash+`"`)
-	}
-	return a, err
-}
-
-func getAnalysis(c *call, _ none) (*service.Analysis, error) {
-	return c.tagged(c.Analysis(c.r.Context(), c.id))
-}
-
-func editPlan(c *call, edit service.PlanEdit) (*service.Analysis, error) {
-	// A proxy that compresses a response makes its ETag weak.
-	hash := strings.Trim(strings.TrimPrefix(c.r.Header.Get("If-Match"), "W/"), `"`)
-	return c.tagged(c.EditPlan(c.r.Context(), c.id, hash, edit))
-}
-
-// Selection names scenarios by their ids, or as the analysis lists them.
-type Selection struct {
-	ScenarioIDs []string `json:"scenarioIds,omitempty"`
-	Scenarios   []struct {
-		ID string `json:"id"`
-	} `json:"scenarios,omitempty"`
-}
-
-func saveScenarios(c *call, selection Selection) (*service.Analysis, error) {
-	for _, s := range selection.Scenarios {
-		selection.ScenarioIDs = append(selection.ScenarioIDs, s.ID)
-	}
-	return c.tagged(c.SaveScenarios(c.r.Context(), c.id, selection.ScenarioIDs))
-}
-
-func execute(c *call, request service.ExecutionRequest) (*service.Execution, error) {
-	job, err := queueing((*service.Session).Execute)(c, request)
-	if err != nil {
-		return nil, err
-	}
-	execution, err := finished[service.Execution](c, job)
-	if err != nil {
-		return nil, err
-	}
-	return execution, c.Blockage(c.r.Context(), execution)
-}
-
-func getTrace(c *call, _ none) (*scenario.Trace, error) {
-	index, err := strconv.Atoi(c.r.PathValue("index"))
-	if err != nil {
-		return nil, store.ErrNotFound
-	}
-	execution, err := c.Execution(c.r.Context(), c.id)
-	if err != nil {
-		return nil, err
-	}
-	return c.Replay(c.r.Context(), execution, index)
-}
-
-// Readiness says that the server takes requests, and what it offers.
-type Readiness struct {
-	Ready        bool   `json:"ready"`
-	Status       string `json:"status"`
-	Scripts      bool   `json:"scripts"`
-	AnalysisMode string `json:"analysisMode"`
-	RepairMode   string `json:"repairMode"`
-}
-
-func ready(c *call, _ none) (Readiness, error) {
-	settings := c.gate.Service.Settings
-	return Readiness{true, "ready", settings.Scripts, settings.AnalysisMode, settings.RepairMode}, c.gate.Service.Ready(c.r.Context())
-}

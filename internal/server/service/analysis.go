@@ -20,6 +20,8 @@ type Analysis struct {
 	WorkflowID string          `json:"workflowId"`
 	SourceHash string          `json:"sourceHash"`
 	Source     contract.Source `json:"source"`
+	// Notes say how the mode turned out, such as that nothing was cached.
+	Notes []string `json:"notes,omitempty"`
 
 	// PlanVersion is the version of the plan's format.
 	PlanVersion int                `json:"planVersion"`

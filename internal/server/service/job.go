@@ -226,6 +226,10 @@ func (t task) run(ctx context.Context, job store.Job) (resources []store.Resourc
 		return withInput(ctx, job, t.analyse)
 	case KindExecution:
 		return withInput(ctx, job, t.execute)
+	case KindRepair:
+		return withInput(ctx, job, t.repair)
+	case KindRecheck:
+		return withInput(ctx, job, t.recheck)
 	}
 	return nil, fmt.Errorf("no job makes a %s", job.Kind)
 }

@@ -8,6 +8,7 @@ import (
 	"retryproof/internal/contract"
 	"retryproof/internal/lab"
 	"retryproof/internal/propose"
+	"retryproof/internal/repair"
 	"retryproof/internal/search"
 	"retryproof/internal/server/store"
 	"retryproof/internal/workflow"
@@ -44,4 +45,13 @@ func (t task) draft(ctx context.Context, l lab.Lab, w *workflow.Workflow, mode s
 		return nil, nil, modelUnavailable("No analyst is set up.")
 	}
 	return l.Propose(ctx, w, propose.Options{})
+}
+
+// findRepair proposes and validates a repair in a mode.
+func (t task) findRepair(ctx context.Context, l lab.Lab, w *workflow.Workflow, input repairInput) (found *repair.Repair, notes []string, err error) {
+	if input.Mode == contract.Live {
+		return nil, nil, modelUnavailable("No repair model is set up.")
+	}
+	found, err = l.Repair(ctx, w, input.Analysis.Plan, input.Options)
+	return found, nil, err
 }

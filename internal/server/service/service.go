@@ -134,13 +134,18 @@ func (s *Session) Contents(ctx context.Context) (*Contents, error) {
 	if err != nil {
 		return nil, err
 	}
-	resources, err := s.read(ctx).List()
+	contents, err := resourcesOf(s.read(ctx))
+	for _, j := range jobs {
+		contents.Jobs = append(contents.Jobs, *jobOf(j))
+	}
+	return contents, err
+}
+
+func resourcesOf(r store.Reader) (*Contents, error) {
+	resources, err := r.List()
 	contents := &Contents{Resources: []Entry{}, Jobs: []Job{}}
 	for _, r := range resources {
 		contents.Resources = append(contents.Resources, Entry{r.ID, Kind(r.Kind), r.ParentID})
-	}
-	for _, j := range jobs {
-		contents.Jobs = append(contents.Jobs, *jobOf(j))
 	}
 	return contents, err
 }

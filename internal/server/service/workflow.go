@@ -181,6 +181,7 @@ func (s *Session) Open(ctx context.Context, workflowID string) (*workflow.Workfl
 		}
 		all = append(all, w)
 	}
+	all[0].Pointer = stored.Pointer
 	return all[0], s.service.lab(all), nil
 }
 

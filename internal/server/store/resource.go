@@ -11,11 +11,11 @@ type Resource struct {
 	Content []byte
 }
 
-// Put stores a resource, or replaces the body of the session's resource with that id.
+// Put stores a resource, or replaces the session's resource with that id.
 func (tx *Tx) Put(r Resource) error {
 	return tx.exec(`INSERT INTO resources (id, session_id, kind, parent_id, position, format, body, content)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-		ON CONFLICT (id) DO UPDATE SET body = excluded.body WHERE resources.session_id = excluded.session_id`,
+		ON CONFLICT (id) DO UPDATE SET body = excluded.body, content = excluded.content WHERE resources.session_id = excluded.session_id`,
 		r.ID, tx.session, r.Kind, r.ParentID, tx.position, format, string(r.Body), r.Content)
 }
 

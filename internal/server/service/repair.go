@@ -1,0 +1,175 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"retryproof/internal/contract"
+	"retryproof/internal/repair"
+	"retryproof/internal/server/store"
+	"retryproof/internal/value"
+)
+
+// Repair is a validated patch. It is for review only, until it is approved.
+// Its Workflow is nil and its findings have no Trace; see Document.
+type Repair struct {
+	ID         string `json:"id"`
+	RepairID   string `json:"repairId"`
+	AnalysisID string `json:"analysisId"`
+	WorkflowID string `json:"workflowId"`
+	// ArtifactID names the capsule, which is made when the repair is approved.
+	ArtifactID string `json:"artifactId"`
+	Binding
+	Source contract.Source `json:"source"`
+	// Notes say how the mode turned out, such as that nothing was cached.
+	Notes []string `json:"notes,omitempty"`
+	// Suite is what a recheck runs.
+	Suite Suite `json:"suite"`
+
+	Approved   bool      `json:"approved"`
+	ApprovedAt time.Time `json:"approvedAt,omitzero"`
+
+	// Patch applies to the object at Pointer in the user's upload. Document is the patched, sanitized workflow.
+	Patch    repair.Patch `json:"patch"`
+	Pointer  string       `json:"pointer"`
+	Document value.Value  `json:"document"`
+	repair.Repair
+}
+
+// Binding holds the hashes that tie evidence to one repair of one workflow under one plan.
+type Binding struct {
+	SourceHash           string `json:"sourceHash,omitempty"`
+	PlanHash             string `json:"planHash,omitempty"`
+	RepairHash           string `json:"repairHash,omitempty"`
+	RepairedWorkflowHash string `json:"repairedWorkflowHash,omitempty"`
+}
+
+func (r *Repair) resource() store.Resource { return resource(KindRepair, r.ID, r.AnalysisID, r) }
+
+// RepairRequest asks for a repair.
+type RepairRequest struct {
+	// Mode is "rules", "live" or "cached". If it is empty, the server's setting decides.
+	Mode string `json:"mode,omitempty"`
+	// ExecutionID names the execution whose suite a recheck runs again. If it is
+	// empty, that is the latest under the plan as it is now, or else the full search.
+	ExecutionID string `json:"executionId,omitempty"`
+	// Store and ReleaseOnAnyError are as in repair.Options.
+	Store             repair.Store `json:"store,omitempty"`
+	ReleaseOnAnyError []string     `json:"releaseOnAnyError,omitempty"`
+}
+
+type repairInput struct {
+	Analysis *Analysis
+	Suite    Suite
+	Mode     string
+	Options  repair.Options
+}
+
+// ProposeRepair queues a job that finds and validates a repair under the approved plan.
+func (s *Session) ProposeRepair(ctx context.Context, analysisID, key string, request RepairRequest) (*Job, error) {
+	settings := s.service.Settings
+	mode, err := s.service.mode(request.Mode, settings.RepairMode)
+	if err != nil {
+		return nil, err
+	}
+	if request.Store != "" && request.Store != repair.Postgres && request.Store != repair.DataTable {
+		return nil, Malformed("The store must be postgres or datatable.", Details{"jsonPath": "$.store"})
+	}
+	return s.submit(ctx, order{
+		kind: KindRepair, subjectID: analysisID, key: key, request: request, live: mode == contract.Live,
+		prepare: func(tx *store.Tx) (any, error) {
+			a, err := approvedAnalysis(tx, analysisID)
+			if err != nil {
+				return nil, err
+			}
+			if err := requireEffectNodes(a.Plan, request.ReleaseOnAnyError); err != nil {
+				return nil, err
+			}
+			suite, err := suiteOf(tx.Reader, a, request.ExecutionID)
+			if err != nil {
+				return nil, err
+			}
+			input := repairInput{a, suite, mode, repair.Options{Store: request.Store, ReleaseOnAnyError: request.ReleaseOnAnyError}}
+			return input, spendLive(tx, mode, "live repairs", settings.Budgets.LiveRepairsPerSession, settings.Budgets.LiveRepairs)
+		},
+	})
+}
+
+// requireEffectNodes also keeps text that no scan has seen out of the store.
+func requireEffectNodes(plan *contract.Contract, names []string) error {
+	known := map[string]bool{}
+	for _, effect := range plan.Effects {
+		known[effect.Node] = true
+	}
+	for _, name := range names {
+		if !known[name] {
+			return unprocessable("UNKNOWN_NODE", "releaseOnAnyError must name nodes among the plan's effects.", Details{"jsonPath": "$.releaseOnAnyError"})
+		}
+	}
+	return nil
+}
+
+func suiteOf(r store.Reader, a *Analysis, executionID string) (Suite, error) {
+	id := executionID
+	if id == "" {
+		contents, err := resourcesOf(r)
+		if id = contents.Latest(KindExecution, a.ID); err != nil || id == "" {
+			return Suite{}, err
+		}
+	}
+	e, err := load[Execution](r, KindExecution, id)
+	switch {
+	case err != nil:
+		return Suite{}, err
+	case e.AnalysisID == a.ID && e.PlanHash == a.PlanHash:
+		return e.Suite, nil
+	case executionID != "":
+		return Suite{}, Refusal(http.StatusConflict, "STALE_PLAN_HASH", "That execution ran under another plan. Run it again first.", Details{"planHash": a.PlanHash})
+	}
+	return Suite{}, nil
+}
+
+func (t task) repair(ctx context.Context, input repairInput) ([]store.Resource, error) {
+	a := input.Analysis
+	w, l, err := t.open(ctx, a.WorkflowID)
+	if err != nil {
+		return nil, err
+	}
+	found, notes, err := t.findRepair(ctx, l, w, input)
+	if err != nil {
+		return nil, refused(err)
+	}
+	id := NewID("rp")
+	r := &Repair{
+		ID: id, RepairID: id, AnalysisID: a.ID, WorkflowID: a.WorkflowID, ArtifactID: NewID("art"),
+		Binding: bindingOf(found), Source: found.Candidate.Source, Notes: notes, Suite: input.Suite,
+		Patch: found.Candidate.Patch, Pointer: w.Pointer, Document: found.Workflow.Document, Repair: *found,
+	}
+	return []store.Resource{r.resource(), artifactOf(r).resource(nil)}, nil
+}
+
+func bindingOf(r *repair.Repair) Binding {
+	return Binding{r.Candidate.SourceHash, r.Candidate.PlanHash, digest(encode(r.Candidate)), r.Workflow.Hash}
+}
+
+func refused(err error) error {
+	refusal, ok := errors.AsType[*repair.Refusal](err)
+	if !ok {
+		return err
+	}
+	code := "INVALID_PATCH"
+	switch refusal.Code {
+	case repair.NothingToRepair:
+		code = "NOTHING_TO_REPAIR"
+	case repair.NoCandidate:
+		code = "NO_REPAIR_FOUND"
+	}
+	return unprocessable(code, refusal.Reason, Details{"refusal": refusal.Code})
+}
+
+// Repair returns a repair.
+func (s *Session) Repair(ctx context.Context, id string) (*Repair, error) {
+	return load[Repair](s.read(ctx), KindRepair, id)
+}

@@ -44,7 +44,8 @@ type drafter struct {
 	envelopes    []envelope
 	// claimTables lists the tables in which the workflow records an event's key.
 	claimTables []string
-	// operands belongs to the probe that is running.
+	// operands and runLimit belong to the probe that is running.
+runLimit int
 	operands map[operand]value.Value
 }
 
@@ -82,6 +83,7 @@ func newDrafter(w *workflow.Workflow, options engine.Options) *drafter {
 	d.samples, d.choiceCounts, d.envelopes = make([]value.Value, count), make([]int, count), make([]envelope, count)
 	for _, site := range d.analysis.Graph.Order {
 		d.watchOperands(site)
+d.limit(site)
 	}
 	return d
 }

@@ -96,6 +96,27 @@ func (p *probe) grade() int {
 	return clean
 }
 
+// A probe that outgrows these is of no use as a fixture, and would make the draft slow.
+const (
+	maxProbeItems = 400
+	maxProbeRuns  = 2000
+	maxRestarts = 24
+	maxItemBytes  = 1 << 20
+)
+
+// limit makes a site end a probe that has outgrown its bounds.
+func (d *drafter) limit(site *engine.Site) {
+	run := site.Model.Run
+	site.Model.Run = func(c node.Context) (node.Output, error) {
+		input := c.Input(0)
+		looped := c.Variable("$runIndex").Num() > 2 && len(input) > 0
+		if len(input) > maxProbeItems || d.program.NodeRuns() > d.runLimit || looped && len(input)*len(input[0].JSON.JSON()) > maxItemBytes {
+			return nil, halt.OverBudget("the drafted data makes a loop or a list grow too large")
+		}
+		return run(c)
+	}
+}
+
 // watchOperands makes the probes note what conditions compare, where both sides are computed.
 func (d *drafter) watchOperands(site *engine.Site) {
 	routing := condition.Of(site.Node)
@@ -125,16 +146,17 @@ func (d *drafter) play(p plan, event int, from stock) *probe {
 	m := d.newMaker(p, event)
 	result := &probe{plan: p, template: m.template(), item: m.item(), stock: from.clone()}
 	// A run that turns out to need rows starts again with them.
-	for !m.run(result) {
+	for restarts := 0; !m.run(result, restarts < maxRestarts); {
+ restarts++
 	}
 	d.program.Close()
 	return result
 }
 
-func (m *maker) run(p *probe) (finished bool) {
+func (m *maker) run(p *probe, mayRestart bool) (finished bool) {
 	count := len(m.program.Sites)
 	p.answers, p.operands, p.ran, p.wrote, p.taken = map[string]world.Answer{}, map[operand]value.Value{}, make([]bool, count), make([]bool, count), make([]uint64, count)
-	m.operands = p.operands
+	m.operands, m.runLimit = p.operands, m.program.NodeRuns()+maxProbeRuns
 	m.takeDigests()
 	setting, err := world.NewSetting(m.program, world.Setup{
 		Trigger: m.trigger.Name, Events: slices.Repeat([]world.Event{{Item: p.item}}, m.Event),
@@ -158,7 +180,7 @@ func (m *maker) run(p *probe) (finished bool) {
 		case state.Ask == engine.AskRespond:
 			p.status = state.Response.Status
 		case state.Ask != engine.AskCall || state.Housekeeping:
-		case m.serve(&p.stock, state, happening.Operation):
+		case mayRestart && m.serve(&p.stock, state, happening.Operation):
 			return false
 		default:
 			heard[state.Site.Index] = heard[state.Site.Index].Or(happening.Answer.Body)

@@ -12,17 +12,23 @@ func checkCommand(a *app) *cobra.Command {
 is an n8n export, a folder of them, or - for standard input. A workflow
 without an approved contract is rejected. This is the command for CI.`,
 		Example: `  retryproof check refund.json
+  retryproof check refund.json -o evidence
   retryproof check workflows/ --format sarif > retryproof.sarif
   retryproof check workflows/ --fail-on message,provider_error`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	in, out := addInput(cmd).addContract(cmd), addOutput(cmd).addThreshold(cmd)
+	var evidence capsules
+	addFolder(cmd, &evidence.folder, "also write a capsule of evidence for each workflow to `DIR`")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		r, err := a.judgeAll(cmd.Context(), paths, batch{in: in, judge: checkSubject, detailed: out.format().Detailed})
+		r, err := a.judgeAll(cmd.Context(), paths, batch{in: in, judge: evidence.judge, detailed: out.format().Detailed})
 		if err != nil {
 			return err
 		}
-		return a.print(out, r)
+		if err := a.print(out, r); err != nil {
+			return err
+		}
+		return evidence.write(a, r.Results)
 	}
 	return cmd
 }

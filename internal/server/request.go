@@ -33,7 +33,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	route := cmp.Or(r.Pattern, "none")
 	s.metrics.GetOrCreateCounter(fmt.Sprintf(`retryproof_requests_total{route=%q,status="%d"}`, route, served.Code)).Inc()
-	s.metrics.GetOrCreatePrometheusHistogram(fmt.Sprintf(`retryproof_request_seconds{route=%q}`, route)).Update(served.Duration.Seconds())
+	s.metrics.GetOrCreateSummary(fmt.Sprintf(`retryproof_request_seconds{route=%q}`, route)).Update(served.Duration.Seconds())
 	level, details := slog.LevelInfo, []any{"requestId", id, "route", route, "status", served.Code, "ms", float64(served.Duration.Microseconds()) / 1000, "bytes", served.Written}
 	if note.Code != "" {
 		details = append(details, "code", note.Code)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"retryproof/internal/evidence"
 	"retryproof/internal/scenario"
 	"retryproof/internal/server/service"
 	"retryproof/internal/server/store"
@@ -126,6 +127,14 @@ func getTrace(c *call, _ none) (*scenario.Trace, error) {
 		return nil, err
 	}
 	return c.Replay(c.r.Context(), execution, index)
+}
+
+func getReplay(c *call, _ none) (*evidence.Replay, error) {
+	repair, err := c.Repair(c.r.Context(), c.id)
+	if err != nil {
+		return nil, err
+	}
+	return c.ReplayRepair(c.r.Context(), repair)
 }
 
 func recheck(c *call, request service.RecheckRequest) (*service.Recheck, error) {

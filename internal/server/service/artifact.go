@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 
+	"retryproof/internal/evidence"
 	"retryproof/internal/server/store"
 )
 
@@ -14,21 +15,23 @@ type Artifact struct {
 	Binding
 	FileName  string `json:"fileName"`
 	MediaType string `json:"mediaType"`
-	// Available says that the repair is approved and the capsule made. The other fields are set from then on.
-	Available   bool   `json:"available"`
-	Bytes       int    `json:"bytes,omitempty"`
-	SHA256      string `json:"sha256,omitempty"`
-	ReceiptHash string `json:"receiptHash,omitempty"`
+	Bytes     int    `json:"bytes"`
+	SHA256    string `json:"sha256"`
+	// Available says that the repair has been approved and rechecked.
+	Available bool `json:"available"`
 }
 
-func artifactOf(r *Repair) *Artifact {
-	return &Artifact{ID: r.ArtifactID, ArtifactID: r.ArtifactID, RepairID: r.ID, Binding: r.Binding, FileName: "capsule.zip", MediaType: "application/zip"}
-}
-
-func (a *Artifact) resource(content []byte) store.Resource {
-	r := resource(KindArtifact, a.ID, a.RepairID, a)
-	r.Content = content
-	return r
+// artifactOf holds the capsule's bytes only if the repair is approved.
+func artifactOf(r *Repair, capsule *evidence.Capsule) store.Resource {
+	archive := capsule.Zip()
+	row := resource(KindArtifact, r.ArtifactID, r.ID, Artifact{
+		ID: r.ArtifactID, ArtifactID: r.ArtifactID, RepairID: r.ID, Binding: r.Binding,
+		FileName: "capsule.zip", MediaType: "application/zip", Bytes: len(archive), SHA256: digest(archive), Available: r.Approved,
+	})
+	if r.Approved {
+		row.Content = archive
+	}
+	return row
 }
 
 // Artifact returns an artifact's metadata.
@@ -43,7 +46,7 @@ func (s *Session) Download(ctx context.Context, id string) (*Artifact, []byte, e
 		return nil, nil, err
 	}
 	if !artifact.Available {
-		return nil, nil, unprocessable("REPAIR_NOT_APPROVED", "The capsule is made when its repair is approved: POST /api/v1/repairs/"+artifact.RepairID+"/approve.", Details{"repairId": artifact.RepairID})
+		return nil, nil, unprocessable("REPAIR_NOT_APPROVED", "Review the repair and approve it first: POST /api/v1/repairs/"+artifact.RepairID+"/approve.", Details{"repairId": artifact.RepairID})
 	}
 	content, err := s.read(ctx).Content(string(KindArtifact), id)
 	if err == nil {

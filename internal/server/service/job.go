@@ -205,7 +205,7 @@ func (s *Service) handle(ctx context.Context, job store.Job, report func([]byte)
 		outcome, code = store.Outcome{Failure: encode(Explain(err))}, Explain(err).Code
 	}
 	s.metrics.GetOrCreateCounter(fmt.Sprintf(`retryproof_jobs_total{kind=%q,code=%q}`, job.Kind, code)).Inc()
-	s.metrics.GetOrCreatePrometheusHistogram(fmt.Sprintf(`retryproof_job_seconds{kind=%q}`, job.Kind)).UpdateDuration(start)
+	s.metrics.GetOrCreateSummary(fmt.Sprintf(`retryproof_job_seconds{kind=%q}`, job.Kind)).UpdateDuration(start)
 	s.log.Info("job", "job", job.ID, "kind", job.Kind, "attempt", job.Attempts, "code", code, "ms", time.Since(start).Milliseconds())
 	return outcome, nil
 }

@@ -2,18 +2,22 @@ package service
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"time"
 
+	"retryproof/internal/contract"
+	"retryproof/internal/lab"
+	"retryproof/internal/repair"
 	"retryproof/internal/search"
 	"retryproof/internal/server/store"
+	"retryproof/internal/workflow"
 )
 
 // RecheckRequest asks for a repair to be judged again. Each id or hash that it gives must be the repair's.
 type RecheckRequest struct {
 	Binding
-	AnalysisID  string `json:"analysisId,omitempty"`
-	ReceiptHash string `json:"receiptHash,omitempty"`
+	AnalysisID string `json:"analysisId,omitempty"`
 	// Approved approves the repair first.
 	Approved bool `json:"approved,omitempty"`
 }
@@ -28,8 +32,8 @@ type Recheck struct {
 	Binding
 	// Approved says that the repair was approved, so that the artifact can be downloaded.
 	Approved bool `json:"approved"`
-	// ReceiptHash is set if Approved is.
-	ReceiptHash string `json:"receiptHash,omitempty"`
+	// Receipt is the capsule's. Its canonical form (RFC 8785) has the ReceiptHash.
+	Receipt json.RawMessage `json:"receipt"`
 	// Result is the full search of the repaired workflow.
 	search.Result
 	// Before and After are the suite on the source and on the repaired workflow.
@@ -43,7 +47,7 @@ type recheckInput struct {
 }
 
 // Recheck queues a job that validates a repair again and reruns its suite. For
-// an approved repair, the job also makes the artifact.
+// an approved repair, the job also releases the artifact.
 func (s *Session) Recheck(ctx context.Context, repairID, key string, request RecheckRequest) (*Job, error) {
 	job, err := s.submit(ctx, order{kind: KindRecheck, subjectID: repairID, key: key, request: request, prepare: func(tx *store.Tx) (any, error) {
 		r, err := load[Repair](tx.Reader, KindRepair, repairID)
@@ -54,11 +58,7 @@ func (s *Session) Recheck(ctx context.Context, repairID, key string, request Rec
 		if err != nil {
 			return nil, err
 		}
-		artifact, err := load[Artifact](tx.Reader, KindArtifact, r.ArtifactID)
-		if err != nil {
-			return nil, err
-		}
-		if err := request.check(a, r, artifact); err != nil {
+		if err := request.check(a, r); err != nil {
 			return nil, err
 		}
 		if request.Approved && !r.Approved {
@@ -73,7 +73,7 @@ func (s *Session) Recheck(ctx context.Context, repairID, key string, request Rec
 	return job, err
 }
 
-func (request RecheckRequest) check(a *Analysis, r *Repair, artifact *Artifact) error {
+func (request RecheckRequest) check(a *Analysis, r *Repair) error {
 	if a.PlanHash != r.PlanHash {
 		return Refusal(http.StatusConflict, "STALE_PLAN_HASH", "The plan has changed since this repair was made. Ask for a new repair.", Details{"planHash": a.PlanHash})
 	}
@@ -83,7 +83,7 @@ func (request RecheckRequest) check(a *Analysis, r *Repair, artifact *Artifact) 
 		{"planHash", request.PlanHash, r.PlanHash},
 		{"repairHash", request.RepairHash, r.RepairHash},
 		{"repairedWorkflowHash", request.RepairedWorkflowHash, r.RepairedWorkflowHash},
-		{"receiptHash", request.ReceiptHash, artifact.ReceiptHash},
+		{"receiptHash", request.ReceiptHash, r.ReceiptHash},
 	} {
 		if name, given, actual := field[0], field[1], field[2]; given != "" && given != actual {
 			return Refusal(http.StatusConflict, "BINDING_MISMATCH", "The "+name+" is not this repair's. Read the repair again.", Details{"jsonPath": "$." + name})
@@ -102,23 +102,43 @@ func (t task) recheck(ctx context.Context, input recheckInput) ([]store.Resource
 	if err != nil {
 		return nil, refused(err)
 	}
-	if bindingOf(valid) != r.Binding {
-		return nil, unprocessable("INVALID_PATCH", "The patch no longer gives the workflow that was reviewed. Ask for a new repair.", nil)
+	valid.Choices = r.Choices
+	capsule, err := l.SealRepair(w, plan, valid)
+	if err != nil {
+		return nil, err
+	}
+	if bindingOf(valid, capsule) != r.Binding {
+		return nil, unprocessable("INVALID_PATCH", "The patch no longer gives the workflow and receipt that were reviewed. Ask for a new repair.", nil)
 	}
 	id := NewID("rc")
-	recheck := Recheck{ID: id, RecheckID: id, RepairID: r.ID, AnalysisID: r.AnalysisID, ArtifactID: r.ArtifactID, Binding: r.Binding, Approved: r.Approved, Result: *valid.After}
+	recheck := Recheck{
+		ID: id, RecheckID: id, RepairID: r.ID, AnalysisID: r.AnalysisID, ArtifactID: r.ArtifactID,
+		Binding: r.Binding, Approved: r.Approved, Receipt: capsule.ReceiptJSON, Result: *valid.After,
+	}
+	if recheck.Before, recheck.After, err = r.Suite.rerun(ctx, l, w, plan, valid); err != nil {
+		return nil, err
+	}
+	resources := []store.Resource{resource(KindRecheck, id, r.ID, recheck)}
+	if r.Approved {
+		resources = append(resources, artifactOf(r, capsule))
+	}
+	return resources, nil
+}
+
+// rerun runs the suite on the source and on the repaired workflow.
+func (s Suite) rerun(ctx context.Context, l lab.Lab, w *workflow.Workflow, plan *contract.Contract, valid *repair.Repair) (before, after Run, err error) {
+	if len(s.ScenarioIDs) == 0 && s.Seed == "" {
+		// The validator has just run this suite.
+		return Run{Result: *valid.Before, Scenarios: []ScenarioResult{}}, Run{Result: *valid.After, Scenarios: []ScenarioResult{}}, nil
+	}
+	if before, err = s.run(ctx, l, w, plan); err != nil {
+		return before, after, err
+	}
 	// The repaired plan has the approved plan's invariants, so they run under that approval.
 	repairedPlan := *valid.Contract
 	repairedPlan.Approve(plan.Approval.At)
-	if len(r.Suite.ScenarioIDs) == 0 && r.Suite.Seed == "" {
-		// The validator has just run this suite.
-		recheck.Before, recheck.After = Run{Result: *valid.Before, Scenarios: []ScenarioResult{}}, Run{Result: *valid.After, Scenarios: []ScenarioResult{}}
-	} else if recheck.Before, err = r.Suite.run(ctx, l, w, plan); err != nil {
-		return nil, err
-	} else if recheck.After, err = r.Suite.run(ctx, l, valid.Workflow, &repairedPlan); err != nil {
-		return nil, err
-	}
-	return []store.Resource{resource(KindRecheck, id, r.ID, recheck)}, nil
+	after, err = s.run(ctx, l, valid.Workflow, &repairedPlan)
+	return before, after, err
 }
 
 // Rechecked returns a recheck.

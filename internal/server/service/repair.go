@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"retryproof/internal/contract"
+	"retryproof/internal/evidence"
 	"retryproof/internal/repair"
 	"retryproof/internal/server/store"
 	"retryproof/internal/value"
+	"retryproof/internal/workflow"
 )
 
 // Repair is a validated patch. It is for review only, until it is approved.
@@ -19,7 +21,7 @@ type Repair struct {
 	RepairID   string `json:"repairId"`
 	AnalysisID string `json:"analysisId"`
 	WorkflowID string `json:"workflowId"`
-	// ArtifactID names the capsule, which is made when the repair is approved.
+	// ArtifactID names the capsule, which can be downloaded once the repair is approved.
 	ArtifactID string `json:"artifactId"`
 	Binding
 	Source contract.Source `json:"source"`
@@ -44,6 +46,7 @@ type Binding struct {
 	PlanHash             string `json:"planHash,omitempty"`
 	RepairHash           string `json:"repairHash,omitempty"`
 	RepairedWorkflowHash string `json:"repairedWorkflowHash,omitempty"`
+	ReceiptHash          string `json:"receiptHash,omitempty"`
 }
 
 func (r *Repair) resource() store.Resource { return resource(KindRepair, r.ID, r.AnalysisID, r) }
@@ -141,17 +144,21 @@ func (t task) repair(ctx context.Context, input repairInput) ([]store.Resource, 
 	if err != nil {
 		return nil, refused(err)
 	}
+	capsule, err := l.SealRepair(w, a.Plan, found)
+	if err != nil {
+		return nil, err
+	}
 	id := NewID("rp")
 	r := &Repair{
 		ID: id, RepairID: id, AnalysisID: a.ID, WorkflowID: a.WorkflowID, ArtifactID: NewID("art"),
-		Binding: bindingOf(found), Source: found.Candidate.Source, Notes: notes, Suite: input.Suite,
+		Binding: bindingOf(found, capsule), Source: found.Candidate.Source, Notes: notes, Suite: input.Suite,
 		Patch: found.Candidate.Patch, Pointer: w.Pointer, Document: found.Workflow.Document, Repair: *found,
 	}
-	return []store.Resource{r.resource(), artifactOf(r).resource(nil)}, nil
+	return []store.Resource{r.resource(), artifactOf(r, capsule)}, nil
 }
 
-func bindingOf(r *repair.Repair) Binding {
-	return Binding{r.Candidate.SourceHash, r.Candidate.PlanHash, digest(encode(r.Candidate)), r.Workflow.Hash}
+func bindingOf(r *repair.Repair, capsule *evidence.Capsule) Binding {
+	return Binding{r.Candidate.SourceHash, r.Candidate.PlanHash, digest(encode(r.Candidate)), r.Workflow.Hash, capsule.ReceiptHash}
 }
 
 func refused(err error) error {
@@ -172,4 +179,22 @@ func refused(err error) error {
 // Repair returns a repair.
 func (s *Session) Repair(ctx context.Context, id string) (*Repair, error) {
 	return load[Repair](s.read(ctx), KindRepair, id)
+}
+
+// ReplayRepair plays a repair's regression scenario on the source and on the repaired workflow, side by side.
+func (s *Session) ReplayRepair(ctx context.Context, r *Repair) (*evidence.Replay, error) {
+	release, err := s.service.takeSlot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	source, l, err := s.Open(ctx, r.WorkflowID)
+	if err != nil {
+		return nil, err
+	}
+	repaired, err := workflow.FromDocument(r.Document, workflow.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return l.Replay(r.Regression, source, repaired)
 }

@@ -7,6 +7,7 @@ import (
 	"retryproof/internal/engine"
 	"retryproof/internal/lab"
 	"retryproof/internal/node"
+	"retryproof/internal/script"
 	"retryproof/internal/server/store"
 	"retryproof/internal/value"
 	"retryproof/internal/workflow"
@@ -116,7 +117,7 @@ func (s *Service) sanitize(ctx context.Context, export []byte) (*Workflow, error
 			w.Ignored = append(w.Ignored, other.Name)
 		}
 	}
-	w.survey(program)
+	w.survey(program, s.Settings.Scripts)
 	return w, nil
 }
 
@@ -139,7 +140,7 @@ func firstMain(all []*workflow.Workflow, options engine.Options) *workflow.Workf
 	return all[max(0, slices.IndexFunc(all, func(w *workflow.Workflow) bool { return w.ID == "" || !called[w.ID] }))]
 }
 
-func (w *Workflow) survey(program *engine.Program) {
+func (w *Workflow) survey(program *engine.Program, scripts bool) {
 	onPath := make([]bool, len(program.Sites))
 	for _, site := range program.Reachable(program.Triggers()...) {
 		onPath[site.Index] = true
@@ -151,6 +152,10 @@ func (w *Workflow) survey(program *engine.Program) {
 		}
 		if site.Halt != nil {
 			n.Reason = site.Halt.What
+		} else if !scripts && n.OnPath && needsScripts(site.Node) {
+			n.Reason = "this needs JavaScript to run, and scripts are off on this server"
+		}
+		if n.Reason != "" {
 			w.Unsupported = append(w.Unsupported, n)
 		}
 		w.Nodes = append(w.Nodes, n)
@@ -159,6 +164,10 @@ func (w *Workflow) survey(program *engine.Program) {
 	if len(w.Unsupported) > 0 {
 		w.Coverage.Ratio = float64(w.Coverage.Supported) / float64(w.Coverage.Total)
 	}
+}
+
+func needsScripts(n *workflow.Node) bool {
+	return !n.Disabled && (n.Parameters.Has("jsCode") || n.Parameters.Has("functionCode") || script.Compile(n.Parameters).NeedsSandbox())
 }
 
 // Workflow returns an imported workflow.

@@ -143,6 +143,7 @@ func Formats() []Format {
 		{Name: "sarif", Write: SARIF},
 		{Name: "junit", Write: JUnit},
 		{Name: "github", Write: GitHub},
+		{Name: "html", Write: HTML, Detailed: true},
 	}
 }
 

@@ -1,0 +1,133 @@
+package view
+
+import (
+	"strconv"
+	"strings"
+
+	"retryproof/internal/contract"
+	"retryproof/internal/search"
+)
+
+// Tone is a colour with a meaning. A word or an icon always says the same.
+type Tone string
+
+// The tones.
+const (
+	Neutral Tone = ""
+	Accent  Tone = "accent"
+	Good    Tone = "good"
+	Warning Tone = "warning"
+	Bad     Tone = "bad"
+)
+
+func (t Tone) icon() string {
+	switch t {
+	case Good:
+		return "check"
+	case Bad:
+		return "cross"
+	case Warning:
+		return "warning"
+	}
+	return "info"
+}
+
+// Outcome is a search's result, put into words.
+type Outcome struct {
+	*search.Result
+	// ID is unique on the page.
+	ID      string
+	Summary string
+	Stories []Story
+	// Notes holds the bounds, assumptions, risks and limitations.
+	Notes []contract.Section
+	// Graph is nil where the workflow is not drawn. Stories are then told as text.
+	Graph *Graph
+	// Columns holds the named scenarios that were played beside the search.
+	Columns []Column
+}
+
+// Story is a finding, put into words.
+type Story struct {
+	search.Finding
+	Stake, Takes string
+	// Also names the other nodes that the same cause hits.
+	Also []string
+	// Command replays it. It is empty where there is no file.
+	Command string
+}
+
+// Column is one named scenario and its result.
+type Column struct {
+	Preset contract.Preset
+	Result *search.Result
+}
+
+func (o Outcome) storyID(i int) string { return o.ID + "-" + strconv.Itoa(i+1) }
+
+func (o Outcome) timeline(i int) *Timeline {
+	f := o.Stories[i]
+	return NewTimeline(o.storyID(i), f.Trace, o.Graph, Watch{f.EffectID, f.Node, f.Key})
+}
+
+func (c Column) title() string {
+	switch c.Preset.Phase {
+	case contract.BeforeReplayedDelivery:
+		return "Duplicate delivery"
+	case contract.AfterEffectBeforeResponse:
+		return "Lost response"
+	case contract.BeforeEffect:
+		return "Rate limit"
+	}
+	return "Crash"
+}
+
+func verdictTone(verdict search.Verdict) Tone {
+	switch verdict {
+	case search.Pass, search.NoEffects:
+		return Good
+	case search.Fail:
+		return Bad
+	}
+	return Warning
+}
+
+func verdictWords(verdict search.Verdict) string {
+	return Capital(strings.ReplaceAll(string(verdict), "_", " "))
+}
+
+// cell is what became of one effect in one search.
+type cell struct {
+	tone Tone
+	text string
+}
+
+func cellOf(result *search.Result, effect search.Effect) cell {
+	once, loss := result.Status(effect.ID, contract.AtMostOnce), result.Status(effect.ID, contract.NoLoss)
+	switch {
+	case once == search.Broken && loss == search.Broken:
+		return cell{Bad, "Repeated, lost"}
+	case once == search.Broken:
+		return cell{Bad, "Repeated"}
+	case loss == search.Broken:
+		return cell{Bad, "Lost"}
+	case once == search.Undecided || loss == search.Undecided:
+		return cell{Warning, "Undecided"}
+	case once == search.Held || loss == search.Held:
+		return cell{Good, "Held"}
+	case effect.Role == contract.Guard:
+		return cell{Neutral, "Guard"}
+	}
+	return cell{Neutral, "Not judged"}
+}
+
+// SourceWords says who proposed a contract or a repair.
+func SourceWords(source contract.Source) string {
+	switch source.Mode {
+	case contract.Live:
+		return strings.TrimSuffix("Live model: "+source.Model, ": ")
+	case contract.Cached:
+		return strings.TrimSuffix("Cached model answer: "+source.Model, ": ")
+	}
+	return "Rules, no model"
+}

@@ -102,6 +102,10 @@ func fromYAML(root *yaml.Node) (*Contract, error) {
 		return nil, err
 	}
 	problems := c.problems()
+	if v.Get("bounds", "faults").Nullish() {
+		// Read as 0, it would give a pass with no fault tried.
+		problems = append(problems, &Error{Path: "$.bounds.faults", Cause: "is missing"})
+	}
 	for _, problem := range problems {
 		problem.Line = lineOf(root, problem.Path)
 	}

@@ -54,7 +54,7 @@ func structSchema(t reflect.Type) schema {
 		if text := note(f.name); text != "" && t == reflect.TypeFor[Contract]() {
 			s["description"] = text
 		}
-		optional := []string{"Contract.effects", "Contract.invariants", "Contract.paths", "Path.sender", "Assumption.text", "Bounds.faults"}
+		optional := []string{"Contract.effects", "Contract.invariants", "Contract.paths", "Path.sender", "Assumption.text"}
 		if properties[f.name] = s; !f.omitted && !slices.Contains(optional, name) {
 			required = append(required, f.name)
 		}

@@ -9,7 +9,7 @@ import (
 
 // GitHub writes annotations for GitHub Actions, and then the text report for the log.
 func GitHub(w io.Writer, r *Report) error {
-	data := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+	data := strings.NewReplacer("%", "%25", "\n", "%0A", "##[", "## [")
 	property := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
 	commands := map[level]string{levelError: "error", levelWarning: "warning", levelNote: "notice"}
 	out := bufio.NewWriter(w)

@@ -1,0 +1,60 @@
+# A RetryProof contract: what arrives, what must hold, and how far to search.
+# Read it, correct it, then run `retryproof approve` on this file.
+version: 1
+workflow: Refunds
+
+# Who drafted this: the rules, or a model.
+source: {mode: rules}
+
+# The nodes that write. One with a role (guard, fault_only) needs no invariant.
+effects:
+  - {id: refunds, node: Create refund, harm: money}
+  - {id: claim, node: Claim, harm: record, role: guard}
+
+# What must hold of each effect: it is not repeated, and it is not lost.
+invariants:
+  - {id: inv_refund_once, oracleType: at_most_once_effect, effectId: refunds, keyPath: $.key, maximum: 1}
+  - {id: inv_refund_not_lost, oracleType: no_lost_effect, effectId: refunds, keyPath: $.key}
+
+# Guesses that approval accepts. If a provider ignores an idempotency key, add denied: true.
+assumptions:
+  - {id: unique, text: The column key is unique.}
+
+# How to treat nodes that are not modelled: as read, write, idempotent_write or pinned.
+declarations:
+  - {node: Look up, as: read}
+
+# Broken invariants that you choose to live with. They are still shown and counted.
+accepted:
+  - {invariant: inv_refund_not_lost, reason: Finance reconciles daily.}
+
+# What may go wrong.
+faults: [copy, refusal, unknown_outcome, crash]
+
+# How far to search: faults in one schedule, executions at once, and the budget of steps.
+bounds: {faults: 2, overlap: 2, steps: 2000000}
+
+# What arrives and what the world answers. The key says which fields identify one event.
+paths:
+  - trigger: Webhook
+    sender: stripe
+    key: [$.body.id]
+    events:
+      - item:
+          body: {id: evt_1, amount: 5, code: "1e3"}
+      - item:
+          body: {id: evt_2, amount: 7, code: "null"}
+        at: "2026-03-01T12:00:00Z"
+    answers:
+      Look up:
+        body: {day: "2026-01-05"}
+    rows:
+      postgres:claims:
+        - {key: old}
+
+# Statements that create the tables, run first on empty stores.
+sql:
+  - |-
+    CREATE TABLE claims (
+      key text PRIMARY KEY
+    )

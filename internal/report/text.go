@@ -116,7 +116,7 @@ func (p *Page) overview(r *Report) {
 
 func (p *Page) closing(r *Report) {
 	p.Gap()
-	if slices.ContainsFunc(r.Results, func(result *Result) bool { return result.Advisory }) {
+	if slices.ContainsFunc(r.Results, func(result *Result) bool { return result.Advisory && result.Verdict != search.Rejected }) {
 		p.Line(Plain, advisory)
 		if first := r.Results[0]; len(r.Results) == 1 && first.ContractFile == "" && first.File != "-" && first.Verdict != search.NoEffects {
 			p.Line(Plain, "For a verdict, start with: %s", first.proposal())

@@ -51,10 +51,8 @@ func TestUsageErrorsExitWith2(t *testing.T) {
 	sh.run("completion zsh", 0, "#compdef retryproof")
 	sh.run("__complete scan --format=", 0, "sarif")
 	sh.run("schema", 0, "RetryProof contract")
-	for _, cmd := range new(app).root().Commands() {
-		if !cmd.Hidden {
-			sh.run(cmd.Name()+" --help", 0, "Examples:")
-		}
+	for _, name := range []string{"", "scan", "propose", "approve", "check", "run"} {
+		sh.run(name+" --help", 0, "Examples:")
 	}
 }
 

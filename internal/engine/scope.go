@@ -149,7 +149,12 @@ func (c *context) Variable(name string) value.Value {
 
 func (c *context) NodeName() string { return c.node.Name }
 
-func (c *context) Now() time.Time { return time.UnixMilli(c.driver.clockMs).In(c.x.flow.location) }
+func (c *context) Now() time.Time {
+	if c.driver.program.options.StoppedClock {
+		return time.UnixMilli(c.driver.start.AtMs).In(c.x.flow.location)
+	}
+	return time.UnixMilli(c.driver.clockMs).In(c.x.flow.location)
+}
 
 func (c *context) Seed() uint64 {
 	c.seeds++

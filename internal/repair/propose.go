@@ -1,8 +1,164 @@
 package repair
 
-import "context"
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"slices"
 
-// Propose returns the best repair that the rules find. Unless the context ends, its error is a *Refusal.
-func Propose(_ context.Context, _ Subject, _ Options) (*Repair, error) {
-	return nil, &Refusal{Code: NoCandidate, Reason: "No rule applies yet."}
+	"retryproof/internal/contract"
+	"retryproof/internal/search"
+)
+
+// approaches lists what is tried, the smallest patch first.
+var approaches = []approach{
+	{},
+	{answerLate: true},
+	{keys: true},
+	{keys: true, answerLate: true},
+	{keys: true, claims: fewestClaims},
+	{keys: true, claims: fewestClaims, answerLate: true},
+	{claims: fewestClaims},
+	{claims: claimsByEffect},
+	{claims: claimsByEvent},
+}
+
+// Propose returns the smallest repair that the rules find and the validator
+// accepts: one that passes if there is any, or else one that stops the most
+// repeats. Its errors are those of Validate.
+func Propose(ctx context.Context, subject Subject, options Options) (*Repair, error) {
+	store := cmp.Or(options.Store, Postgres)
+	if store != Postgres && store != DataTable {
+		return nil, refuse(NoCandidate, "There is no store %q. Choose %s or %s.", store, Postgres, DataTable)
+	}
+	v, err := newValidator(subject)
+	if err != nil {
+		return nil, err
+	}
+	if err := v.searchSource(ctx); err != nil {
+		return nil, err
+	}
+	if v.before.Verdict != search.Fail {
+		return nil, v.withBefore(refuse(NothingToRepair, "No invariant is broken, so there is nothing to repair."))
+	}
+	p := &proposer{validator: v, store: store}
+	for _, invariant := range v.before.Invariants {
+		if invariant.Oracle == contract.AtMostOnce && wanted(invariant) {
+			p.repeated = append(p.repeated, invariant.EffectID)
+		}
+	}
+	for _, a := range approaches {
+		if err := p.follow(ctx, a); err != nil {
+			return nil, err
+		}
+	}
+	if p.best == nil {
+		return nil, v.withBefore(p.refusal())
+	}
+	p.best.Choices = append(v.choices(p.best), p.trade()...)
+	return p.best, nil
+}
+
+func wanted(invariant search.Invariant) bool {
+	return invariant.Status == search.Broken && invariant.Accepted == ""
+}
+
+type proposer struct {
+	*validator
+	store Store
+	// repeated lists the ids of the effects that the source can repeat.
+	repeated []string
+	tried    [][]byte
+
+	best *Repair
+	// left counts the repeats that best does not stop.
+	left int
+	// refused is why the most promising candidate was not accepted.
+	refused *Refusal
+	// costly is a trial that stops every repeat, but loses what the source did not.
+	costly *trial
+}
+
+// follow tries an approach. If its retries repeat an effect that was safe, it guards that too.
+func (p *proposer) follow(ctx context.Context, a approach) error {
+	if p.best != nil && p.left == 0 && (p.best.After.Verdict != search.Fail || !a.answerLate) {
+		return nil
+	}
+	for effectIDs := p.repeated; ; {
+		t, err := p.attempt(ctx, a, effectIDs)
+		if refusal, ok := errors.AsType[*Refusal](err); ok {
+			if p.refused == nil || a.claims == fewestClaims && !a.answerLate {
+				p.refused = refusal
+			}
+		} else if err != nil {
+			return err
+		}
+		known := len(effectIDs)
+		if t == nil || a.claims == noClaims {
+			return nil
+		}
+		for _, invariant := range t.claimed.Invariants {
+			if invariant.Oracle == contract.AtMostOnce && wanted(invariant) && !slices.Contains(effectIDs, invariant.EffectID) {
+				effectIDs = append(slices.Clip(effectIDs), invariant.EffectID)
+			}
+		}
+		if len(effectIDs) == known {
+			return nil
+		}
+	}
+}
+
+// attempt drafts and validates one candidate, and keeps it if it is the best so far.
+func (p *proposer) attempt(ctx context.Context, a approach, effectIDs []string) (*trial, error) {
+	candidate, err := p.draft(a, p.store, effectIDs)
+	text := candidate.Patch.JSON()
+	if err != nil || len(candidate.Patch) == 0 || slices.ContainsFunc(p.tried, func(other []byte) bool { return bytes.Equal(other, text) }) {
+		return nil, err
+	}
+	p.tried = append(p.tried, text)
+	t, err := p.try(ctx, candidate)
+	if err != nil {
+		return nil, err
+	}
+	left := 0
+	for _, was := range p.before.Invariants {
+		if t.cures(was) {
+			t.Fixes = append(t.Fixes, was.ID)
+		} else if was.Oracle == contract.AtMostOnce && wanted(was) {
+			left++
+			if p.refused == nil || a.claims != noClaims {
+				p.refused = failure(DoesNotFix, t.claimed, was, "The patch does not fix %q.")
+			}
+		}
+	}
+	if len(t.Fixes) == 0 {
+		return t, nil
+	}
+	repair, err := p.accept(t)
+	if err != nil {
+		if left == 0 && p.costly == nil && !a.answerLate {
+			p.costly = t
+		}
+		return t, err
+	}
+	if p.best == nil || left < p.left || (left == p.left && t.claimed.Verdict == search.Pass) {
+		p.best, p.left = repair, left
+	}
+	return t, nil
+}
+
+func (p *proposer) refusal() *Refusal {
+	refusal := refuse(NoCandidate, "No rule repairs this workflow.")
+	refusal.Choices = p.trade()
+	if p.refused != nil {
+		refusal.Reason += " The closest candidate was refused. " + p.refused.Reason
+		refusal.Counterexample = p.refused.Counterexample
+	} else if findings := p.before.Findings; len(findings) > 0 {
+		refusal.Reason += " " + findings[0].Cause + " " + findings[0].Cure
+	}
+	for _, choice := range refusal.Choices {
+		refusal.Reason += " " + choice.Other
+	}
+	return refusal
 }

@@ -1,6 +1,10 @@
 package repair
 
-import "retryproof/internal/search"
+import (
+	"fmt"
+
+	"retryproof/internal/search"
+)
 
 // Code is a kind of Refusal. The ids are stable.
 type Code string
@@ -32,8 +36,14 @@ type Refusal struct {
 	Reason string `json:"reason"`
 	// Counterexample is a schedule that breaks the patched workflow, if the search found one.
 	Counterexample *search.Finding `json:"counterexample,omitempty"`
+	// Choices says what the user could give up to get a repair.
+	Choices []Choice `json:"choices,omitempty"`
 	// Before is the search of the source, if it got that far.
 	Before *search.Result `json:"-"`
 }
 
 func (r *Refusal) Error() string { return r.Reason }
+
+func refuse(code Code, format string, args ...any) *Refusal {
+	return &Refusal{Code: code, Reason: fmt.Sprintf(format, args...)}
+}

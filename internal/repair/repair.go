@@ -14,6 +14,9 @@ import (
 // Version is the version of the Candidate format.
 const Version = 1
 
+// TablePrefix begins the name of every table that a repair may create or use.
+const TablePrefix = "retryproof_"
+
 // Subject is what is to be repaired.
 type Subject struct {
 	Workflow *workflow.Workflow
@@ -60,12 +63,14 @@ type Manifest struct {
 	// change, and Added the new nodes. Sticky notes and moves on the canvas are in neither.
 	Changed []string `json:"changed"`
 	Added   []string `json:"added"`
-	// SQL creates the new tables that the added nodes use.
+	// SQL creates the tables that the added nodes use. Their names begin with TablePrefix.
 	SQL []string `json:"sql,omitempty"`
 	// Guards names the added nodes that write. They may write only to the new tables.
 	Guards []string `json:"guards,omitempty"`
 	// Assumptions may concern only the new tables.
 	Assumptions []contract.Assumption `json:"assumptions,omitempty"`
+	// LaterCopiesOnly limits Fixes to schedules in which no executions overlap.
+	LaterCopiesOnly bool `json:"laterCopiesOnly,omitempty"`
 }
 
 // Repair is a Candidate that the validator has accepted, and all that follows from it.
@@ -124,7 +129,4 @@ const (
 type Options struct {
 	// Store is Postgres if it is empty.
 	Store Store
-	// ReleaseOnAnyError names the nodes whose claim is released after any error.
-	// It suits a node that hides a 429, if a repeat is better than a stuck claim.
-	ReleaseOnAnyError []string
 }

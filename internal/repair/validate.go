@@ -1,8 +1,173 @@
 package repair
 
-import "context"
+import (
+	"context"
+	"errors"
+	"slices"
 
-// Validate judges a candidate. Unless the context ends, its error is a *Refusal.
-func Validate(_ context.Context, _ Subject, _ Candidate) (*Repair, error) {
-	return nil, &Refusal{Code: Forbidden, Reason: "No patch is accepted yet."}
+	"retryproof/internal/contract"
+	"retryproof/internal/engine"
+	"retryproof/internal/search"
+	"retryproof/internal/workflow"
+)
+
+// Validate judges a candidate, whoever wrote it. Its error is a *Refusal, unless
+// the context ends or the contract cannot be applied to the source.
+func Validate(ctx context.Context, subject Subject, candidate Candidate) (*Repair, error) {
+	v, err := newValidator(subject)
+	if err != nil {
+		return nil, err
+	}
+	t, err := v.try(ctx, candidate)
+	if err != nil {
+		return nil, v.withBefore(err)
+	}
+	repair, err := v.accept(t)
+	return repair, v.withBefore(err)
+}
+
+// validator holds what is known of the source, for one candidate or many.
+type validator struct {
+	Subject
+	planHash string
+	// plays holds the source's fault-free runs, by path. before is its search, once one is needed.
+	plays  []play
+	before *search.Result
+}
+
+// trial is a candidate that is harmless as far as its text and its fault-free runs show, and its searches.
+type trial struct {
+	Candidate
+	workflow *workflow.Workflow
+	contract *contract.Contract
+	plays    []play
+	// claimed is the search within which Fixes must hold: after, unless the manifest narrows it.
+	after, claimed *search.Result
+}
+
+func newValidator(subject Subject) (*validator, error) {
+	if !subject.Contract.Approved() {
+		return nil, refuse(NotApproved, "The contract is not approved, or has been edited since. Review it and approve it.")
+	}
+	subject.Engine.Declarations = subject.Contract.Declarations
+	v := &validator{Subject: subject, planHash: subject.Contract.PlanHash()}
+	var err error
+	v.plays, err = playAll(v.Workflow, v.Contract, v.Engine)
+	return v, err
+}
+
+func (v *validator) withBefore(err error) error {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		refusal.Before = v.before
+	}
+	return err
+}
+
+func (v *validator) search(ctx context.Context, w *workflow.Workflow, c *contract.Contract) (*search.Result, error) {
+	program := engine.Compile(w, v.Engine)
+	defer program.Close()
+	return search.Run(ctx, program, c, search.Options{Progress: v.Progress})
+}
+
+func (v *validator) searchSource(ctx context.Context) (err error) {
+	if v.before == nil {
+		v.before, err = v.search(ctx, v.Workflow, v.Contract)
+	}
+	return err
+}
+
+// try makes the cheap checks first, so that nothing forbidden is ever run.
+func (v *validator) try(ctx context.Context, c Candidate) (*trial, error) {
+	t := &trial{Candidate: c}
+	var err error
+	if t.workflow, err = v.inspect(c); err != nil {
+		return nil, err
+	}
+	if t.contract, err = v.extendContract(c.Manifest, t.workflow); err != nil {
+		return nil, err
+	}
+	if t.plays, err = playAll(t.workflow, t.contract, v.Engine); err != nil {
+		return nil, refuse(WrongManifest, "The patched workflow cannot be run: %v.", err)
+	}
+	for i := range v.plays {
+		if err := v.plays[i].compare(t.plays[i], c.Manifest.Added); err != nil {
+			return nil, err
+		}
+	}
+	if err := v.searchSource(ctx); err != nil {
+		return nil, err
+	}
+	if t.after, err = v.search(ctx, t.workflow, t.contract); err != nil {
+		return nil, err
+	}
+	if t.claimed = t.after; c.Manifest.LaterCopiesOnly {
+		narrowed := *t.contract
+		narrowed.Bounds.Overlap = 1
+		t.claimed, err = v.search(ctx, t.workflow, &narrowed)
+	}
+	return t, err
+}
+
+// accept holds a trial to what it claims, and to all that held before.
+func (v *validator) accept(t *trial) (*Repair, error) {
+	for _, was := range v.before.Invariants {
+		if t.regresses(was) {
+			return nil, failure(BreaksInvariant, t.after, was, "The patch gives up %q, which was not broken before.")
+		}
+	}
+	for _, assumption := range t.after.Assumptions {
+		if !assumption.Approved && !slices.Contains(v.before.Assumptions, assumption) {
+			return nil, refuse(Forbidden, "The patch rests on an assumption that nobody has approved: %s", assumption.Text)
+		}
+	}
+	if len(t.after.Halts) > len(v.before.Halts) {
+		return nil, refuse(Forbidden, "The patched workflow cannot be simulated at %s.", t.after.Halts[len(t.after.Halts)-1].Error())
+	}
+	if len(t.Fixes) == 0 {
+		return nil, refuse(DoesNotFix, "The candidate names no invariant that it fixes.")
+	}
+	for _, id := range t.Fixes {
+		i := slices.IndexFunc(v.before.Invariants, func(was search.Invariant) bool { return was.ID == id && was.Status == search.Broken })
+		if i < 0 {
+			return nil, refuse(WrongManifest, "The candidate claims to fix %q, which is not a broken invariant of the contract.", id)
+		}
+		if was := v.before.Invariants[i]; !t.cures(was) {
+			return nil, failure(DoesNotFix, t.claimed, was, "The patch does not fix %q.")
+		}
+	}
+	return v.describe(t), nil
+}
+
+func (t *trial) cures(was search.Invariant) bool {
+	return was.Status == search.Broken && t.claimed.Status(was.EffectID, was.Oracle) == search.Held
+}
+
+// regresses lets an invariant go only if the approved contract accepts it as broken.
+func (t *trial) regresses(was search.Invariant) bool {
+	if slices.ContainsFunc(t.contract.Accepted, func(a contract.Acceptance) bool { return a.Invariant == was.ID }) {
+		return false
+	}
+	return was.Status == search.Held && t.after.Status(was.EffectID, was.Oracle) != search.Held
+}
+
+func failure(code Code, result *search.Result, invariant search.Invariant, format string) *Refusal {
+	refusal := refuse(code, format, invariant.ID)
+	if refusal.Counterexample = findingOf(result, invariant); refusal.Counterexample != nil {
+		refusal.Reason += " " + refusal.Counterexample.Cause
+	}
+	for _, now := range result.Invariants {
+		if now.ID == invariant.ID && now.Reason != "" {
+			refusal.Reason += " " + now.Reason
+		}
+	}
+	return refusal
+}
+
+func findingOf(result *search.Result, invariant search.Invariant) *search.Finding {
+	for i, finding := range result.Findings {
+		if finding.Oracle == invariant.Oracle && slices.Contains(finding.Hits, invariant.EffectID) {
+			return &result.Findings[i]
+		}
+	}
+	return nil
 }

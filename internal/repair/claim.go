@@ -1,0 +1,228 @@
+package repair
+
+import (
+	"strings"
+
+	"retryproof/internal/value"
+	"retryproof/internal/workflow"
+)
+
+// refusalWords stand in n8n's message for a 429, whichever app node meets it.
+const refusalWords = "too many requests"
+
+// claim surrounds one effect. Each item is claimed before the call, and its
+// outcome and answer are recorded after it. An item that an earlier attempt has
+// done skips the call, and goes on with that attempt's answer.
+type claim struct {
+	chain
+	turnstile
+	store  Store
+	effect *workflow.Node
+	seen   sighting
+	// onError is what the workflow is to do after a failure.
+	onError workflow.OnError
+	// whole claims all items of a run together, where the node's output does not match them one to one.
+	whole bool
+	// handsOn is set if anything takes the effect's output.
+	handsOn bool
+	// indirect marks an agent or a sub-workflow. It may fail after some of its effects, so nothing releases its claim.
+	indirect bool
+}
+
+func (d *drafter) claim(t *target) {
+	n := t.node
+	c := claim{
+		chain: chain{d.editor, spot{anchor: n}, n.Name}, store: d.store, effect: n, seen: t.seen, onError: t.onError,
+		whole: t.seen.together || t.seen.uneven || t.seen.files, indirect: t.indirect,
+	}
+	readers, after := d.readers(n.Name), [2][]value.Value{d.detach(port{n.Name, 0})}
+	if n.OnError == workflow.ContinueError {
+		after[1] = d.detach(port{n.Name, 1})
+	}
+	c.handsOn = len(after[0])+len(after[1])+len(readers) > 0 || d.answersWithLastNode(n)
+
+	c.enter(claimOptions{key: d.claimKey(t, c.single()), state: statePending, whole: c.whole, firstOnly: n.ExecuteOnce})
+	c.layout.place(n.Name, spot{n, c.anchor.column, -1})
+	c.anchor.column++
+	c.connect(c.won, port{node: n.Name})
+	if n.OnError == workflow.StopWorkflow && !c.indirect {
+		d.setErrorMode(n, workflow.ContinueRegular)
+	}
+	recorded := c.record()
+	finished := c.stopUnfinished(recorded)
+	if !c.handsOn {
+		return
+	}
+	answer := c.restore(finished)
+	for _, reader := range readers {
+		d.set(reader.Name, "parameters", renamed(d.node(reader.Name).Get("parameters"), n.Name, answer.node))
+	}
+	if c.onError == workflow.ContinueError {
+		answer = c.then(answer, "Succeeded", ifNode(c.outcomeOf(finished)+" === "+quote(stateDone)))
+		d.setLinks(port{answer.node, 1}, after[1])
+	}
+	d.setLinks(answer, after[0])
+}
+
+func (c *claim) single() bool { return c.whole || c.effect.ExecuteOnce }
+
+// claimKey is the event and the item's place or, for work that belongs to
+// whichever event finds it, the row as it was read.
+func (d *drafter) claimKey(t *target, single bool) claimKey {
+	scope := d.scope(t.node.Name) + "/"
+	if reader := t.seen.rowsFrom; reader != "" && !single {
+		return claimKey{quote(scope + "row/"), "JSON.stringify(" + output(reader) + ".item.json)"}
+	} else if reader != "" {
+		return claimKey{quote(scope + "rows/"), "JSON.stringify([" + output(reader) + ".item.json])"}
+	}
+	return claimKey{quote(scope) + " + $runIndex + '.' + $itemIndex + '/'", d.eventKey(t.node, "")}
+}
+
+// enter puts the turnstile in the effect's place. Several sources meet in one
+// node first, or one's items could be merged with another's claims.
+func (c *claim) enter(o claimOptions) {
+	if sources := c.sources(c.effect.Name); len(sources) == 1 {
+		c.turnstile = c.chain.turnstile(c.store, o)
+		c.divert(c.effect.Name, c.first)
+		c.connect(sources[0], port{node: c.keep})
+		return
+	}
+	entry := c.next("Before", noOpNode())
+	c.divert(c.effect.Name, entry)
+	c.turnstile = c.chain.turnstile(c.store, o)
+	c.connect(port{node: entry}, port{node: c.first}, port{node: c.keep})
+}
+
+// exits returns the effect's outputs.
+func (c *claim) exits() []port {
+	if c.effect.OnError == workflow.ContinueError {
+		return []port{{c.effect.Name, 0}, {c.effect.Name, 1}}
+	}
+	return []port{{c.effect.Name, 0}}
+}
+
+// record stores each outcome, and returns the output that has the claim of every item, won or lost.
+func (c *claim) record() []port {
+	row, answer := c.row(c.single()), "JSON.stringify($json)"
+	if c.whole {
+		answer = "JSON.stringify(" + output(c.effect.Name) + ".all())"
+		if c.store == Postgres {
+			answer = output(c.effect.Name) + ".isExecuted ? " + answer + " : null"
+		}
+	}
+	if c.store == DataTable {
+		write := port{node: c.beside("Record", -1, once(rowNode("update", row+".key", fields("state", expression(c.outcome()), "answer", expression(answer))), c.whole))}
+		read := port{node: c.next("Earlier outcome", once(rowNode("get", row+".key", value.Undefined), c.whole))}
+		for _, exit := range c.join(c.exits()) {
+			c.connect(exit, write)
+		}
+		c.connect(c.lost, read)
+		return c.join([]port{write, read})
+	}
+	joined := c.join(append(c.exits(), c.lost))
+	write := port{node: c.next("Record", once(queryNode("claim_record", row+".key", row+".won", row+".won ? "+c.outcome()+" : null", answer, c.place(c.single())), c.whole))}
+	for _, from := range joined {
+		c.connect(from, write)
+	}
+	return []port{write}
+}
+
+// rejoins reports whether items may part at the turnstile that must go on together.
+func (c *claim) rejoins() bool { return c.seen.several && c.handsOn && !c.single() }
+
+func (c *claim) join(outputs []port) []port {
+	if !c.rejoins() || len(outputs) == 1 {
+		return outputs
+	}
+	merge := c.next("Rejoin", appendNode(len(outputs)))
+	for input, from := range outputs {
+		c.connect(from, port{merge, input})
+	}
+	return []port{{node: merge}}
+}
+
+// outcome returns the expression for the state that the effect's output calls for.
+func (c *claim) outcome() string {
+	failed := "$json.error"
+	if c.seen.errorField {
+		// The answer has a field of that name, so a failure is an item with nothing else.
+		failed = "$json.error && JSON.stringify({ ...$json, error: undefined, message: undefined, details: undefined }).length === 2"
+	}
+	refused := "JSON.stringify($json.error).includes(" + quote(refusalWords) + ")"
+	if c.effect.Type == requestType {
+		refused = "$json.error.status === 429"
+	}
+	if c.whole && !c.seen.together {
+		// One item's refusal says nothing of the others' effects.
+		refused += " && " + output(c.keep) + ".all().length === 1"
+	}
+	ending := "(" + refused + " ? " + quote(stateRefused) + " : " + quote(stateUnknown) + ")"
+	if c.indirect {
+		ending = quote(stateUnknown)
+	}
+	success := quote(stateDone)
+	if c.seen.inspects {
+		success = "($json.statusCode === 429 ? " + quote(stateRefused) + " : " + success + ")"
+	}
+	return "(" + failed + " ? " + ending + " : " + success + ")"
+}
+
+// stopUnfinished fails the execution, so that the sender retries and a person
+// can see it, unless every item may go on. It returns the output for those that may.
+func (c *claim) stopUnfinished(recorded []port) port {
+	test := "$json.state !== " + quote(stateDone)
+	if c.onError != workflow.StopWorkflow || c.seen.inspects {
+		// The workflow handles a failure itself. Only another execution's open claim stops it.
+		lost := "!$json.won"
+		if c.store == DataTable {
+			lost = "(" + c.row(c.single()) + ".state || " + quote(stateRefused) + ") !== " + quote(stateRefused)
+		}
+		test = lost + " && " + test + " && $json.state !== " + quote(stateUnknown)
+		if c.onError == workflow.StopWorkflow {
+			test = "$json.state === " + quote(stateUnknown) + " || " + test
+		}
+	}
+	unfinished := c.next("Is unfinished", ifNode(test))
+	for _, from := range recorded {
+		c.connect(from, port{node: unfinished})
+	}
+	name := strings.NewReplacer("{", "", "}", "", "://", " ", "$", "").Replace(c.effect.Name)
+	// It stands above the way on, so that it runs first.
+	stop := c.beside("Stop", -2, stopNode("="+name+" is not done: its claim is {{ $json.state }}. {{ JSON.stringify($json.answer ?? '').slice(0, 500) }}"))
+	c.connect(port{node: unfinished}, port{node: stop})
+	return port{unfinished, 1}
+}
+
+// outcomeOf returns the expression for a restored item's state.
+func (c *claim) outcomeOf(finished port) string {
+	if c.whole {
+		return output(finished.node) + ".first().json.state"
+	}
+	return output(finished.node) + ".item.json.state"
+}
+
+// restore turns claims back into the items that the effect output, now or in an earlier attempt.
+func (c *claim) restore(finished port) port {
+	switch {
+	case c.rejoins():
+		finished = c.then(finished, "Reorder", sortNode("place"))
+	case !c.whole:
+	case c.seen.uneven:
+		if c.store == DataTable {
+			finished = c.then(finished, "Parse", setNode(`={"answer": {{ $json.answer }} }`, false))
+		}
+		return c.then(c.then(finished, "Split", splitNode("answer")), "Answer", setNode(expression("$json.json"), false))
+	default:
+		if c.store == DataTable {
+			finished = c.then(finished, "Parse", setNode(`={"answer": {{ $json.answer }} }`, false))
+		}
+		keep := c.next("Keep output", keepNode())
+		for _, from := range append(c.exits(), c.lost) {
+			c.connect(from, port{keep, 0})
+		}
+		c.connect(finished, port{keep, 1})
+		answers := output(finished.node) + ".first().json.answer"
+		return c.then(port{node: keep}, "Answer", setNode(expression(answers+"[$itemIndex]?.json ?? $json"), c.seen.files))
+	}
+	return c.then(finished, "Answer", setNode(expression("$json.answer"), false))
+}

@@ -208,4 +208,4 @@ func containsAny(v value.Value, words ...string) (found bool) {
 	return found
 }
 
-func holdsStandIn(v value.Value) bool { return containsAny(v, "redacted", "REDACTED") }
+func holdsStandIn(v value.Value) bool { return containsAny(v, "REDACTED_SECRET_") }

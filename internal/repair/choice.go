@@ -12,27 +12,27 @@ import (
 var hidesRefusal = []string{"emailSend", "ftp", "ssh", "amqp", "rabbitmq", "kafka", "mqtt", "mongoDb", "microsoftSql"}
 
 // choices names the claims that nothing frees after a 429.
-func (v *validator) choices(r *Repair) []Choice {
+func (p *proposer) choices(r *Repair) []Choice {
 	var effectIDs []string
-	for _, effect := range v.Contract.Effects {
+	for _, effect := range p.Contract.Effects {
 		effectIDs = append(effectIDs, effect.ID)
 	}
 	var choices []Choice
-	for _, t := range v.targets(effectIDs) {
+	for _, t := range p.targets(effectIDs) {
 		why := "does not say whether a failure was a refusal"
 		if t.indirect {
 			why = "can fail after some of its effects have happened"
 		} else if !slices.Contains(hidesRefusal, t.node.ShortType()) {
 			continue
 		}
-		if !r.claims(t.node.Name) {
+		if !r.claims(t.node.Name) || slices.Contains(p.options.ReleaseOnAnyError, t.node.Name) {
 			continue
 		}
 		choices = append(choices, Choice{
 			Node:     t.node.Name,
 			Question: fmt.Sprintf("%q %s. After a failure, is a stuck claim better than a repeat?", t.node.Name, why),
 			Taken:    "Its claim stays, and every retry stops there until a person clears it. Nothing is repeated.",
-			Other:    "To let retries run it again, and so risk a repeat, list its at_most_once_effect invariant under accepted in the contract, approve that, and repair again.",
+			Other:    "To free the claim after any error, and so risk a repeat, repair again with --release-on-any-error and the name of this node.",
 		})
 	}
 	return choices

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"slices"
 	"strings"
 
 	"retryproof/internal/value"
@@ -27,14 +28,17 @@ type claim struct {
 	handsOn bool
 	// indirect marks an agent or a sub-workflow. It may fail after some of its effects, so nothing releases its claim.
 	indirect bool
+	// lenient frees the claim after any error.
+	lenient bool
 }
 
 func (d *drafter) claim(t *target) {
 	n := t.node
 	c := claim{
 		chain: chain{d.editor, spot{anchor: n}, n.Name}, store: d.store, effect: n, seen: t.seen, onError: t.onError,
-		whole: t.seen.together || t.seen.uneven || t.seen.files, indirect: t.indirect,
+		whole: t.seen.together || t.seen.uneven || t.seen.files, indirect: t.indirect, lenient: slices.Contains(d.lenient, n.Name),
 	}
+	d.anyLenient = d.anyLenient || c.lenient
 	readers, after := d.readers(n.Name), [2][]value.Value{d.detach(port{n.Name, 0})}
 	if n.OnError == workflow.ContinueError {
 		after[1] = d.detach(port{n.Name, 1})
@@ -45,7 +49,7 @@ func (d *drafter) claim(t *target) {
 	c.layout.place(n.Name, spot{n, c.anchor.column, -1})
 	c.anchor.column++
 	c.connect(c.won, port{node: n.Name})
-	if n.OnError == workflow.StopWorkflow && !c.indirect {
+	if n.OnError == workflow.StopWorkflow && (c.lenient || !c.indirect) {
 		d.setErrorMode(n, workflow.ContinueRegular)
 	}
 	recorded := c.record()
@@ -157,7 +161,9 @@ func (c *claim) outcome() string {
 		refused += " && " + output(c.keep) + ".all().length === 1"
 	}
 	ending := "(" + refused + " ? " + quote(stateRefused) + " : " + quote(stateUnknown) + ")"
-	if c.indirect {
+	if c.lenient {
+		ending = quote(stateRefused)
+	} else if c.indirect {
 		ending = quote(stateUnknown)
 	}
 	success := quote(stateDone)

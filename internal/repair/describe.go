@@ -162,6 +162,8 @@ func (t *trial) unfixed() []Unfixed {
 func (t *trial) why(invariant search.Invariant) string {
 	finding := findingOf(t.after, invariant)
 	switch {
+	case t.Manifest.KnownOutcomesOnly && t.claimed.Status(invariant.EffectID, invariant.Oracle) == search.Held:
+		return "Copies are stopped, but a claim is freed after any error, so a call that failed after its effect is made again."
 	case t.claimed.Status(invariant.EffectID, invariant.Oracle) == search.Held:
 		return "Later copies are stopped, but overlapping ones remain: the store has no unique key, so two executions can both find an event new. PostgreSQL stops those too."
 	case finding == nil:

@@ -55,6 +55,9 @@ type drafter struct {
 	*editor
 	store     Store
 	entrances []*entrance
+	// lenient names the nodes whose claim any error frees, and anyLenient is set once one has such a claim.
+	lenient    []string
+	anyLenient bool
 	// done lists the strategies used, and what each did to which nodes.
 	done []deed
 }
@@ -91,8 +94,8 @@ func (v *validator) targets(effectIDs []string) []*target {
 }
 
 // draft returns the candidate that an approach gives, with no Fixes yet.
-func (v *validator) draft(a approach, store Store, effectIDs []string) (Candidate, error) {
-	d := &drafter{validator: v, editor: newEditor(v.Workflow), store: store, entrances: entrances(v.Workflow, v.plays)}
+func (v *validator) draft(a approach, options Options, effectIDs []string) (Candidate, error) {
+	d := &drafter{validator: v, editor: newEditor(v.Workflow), store: options.Store, lenient: options.ReleaseOnAnyError, entrances: entrances(v.Workflow, v.plays)}
 	var open []*target
 	for _, t := range v.targets(effectIDs) {
 		if a.keys && d.takesKey(t) {
@@ -251,6 +254,7 @@ func (d *drafter) candidate() (Candidate, error) {
 			c.Manifest.SQL = []string{sql.Premapped("claims_table")}
 		}
 	}
+	c.Manifest.KnownOutcomesOnly = d.anyLenient
 	var document value.Value
 	document, c.Patch = d.finish()
 	patched, err := workflow.FromDocument(document, workflow.Options{})

@@ -28,9 +28,9 @@ var approaches = []approach{
 // accepts: one that passes if there is any, or else one that stops the most
 // repeats. Its errors are those of Validate.
 func Propose(ctx context.Context, subject Subject, options Options) (*Repair, error) {
-	store := cmp.Or(options.Store, Postgres)
-	if store != Postgres && store != DataTable {
-		return nil, refuse(NoCandidate, "There is no store %q. Choose %s or %s.", store, Postgres, DataTable)
+	options.Store = cmp.Or(options.Store, Postgres)
+	if options.Store != Postgres && options.Store != DataTable {
+		return nil, refuse(NoCandidate, "There is no store %q. Choose %s or %s.", options.Store, Postgres, DataTable)
 	}
 	v, err := newValidator(subject)
 	if err != nil {
@@ -42,7 +42,7 @@ func Propose(ctx context.Context, subject Subject, options Options) (*Repair, er
 	if v.before.Verdict != search.Fail {
 		return nil, v.withBefore(refuse(NothingToRepair, "No invariant is broken, so there is nothing to repair."))
 	}
-	p := &proposer{validator: v, store: store}
+	p := &proposer{validator: v, options: options}
 	for _, invariant := range v.before.Invariants {
 		if invariant.Oracle == contract.AtMostOnce && wanted(invariant) {
 			p.repeated = append(p.repeated, invariant.EffectID)
@@ -56,7 +56,7 @@ func Propose(ctx context.Context, subject Subject, options Options) (*Repair, er
 	if p.best == nil {
 		return nil, v.withBefore(p.refusal())
 	}
-	p.best.Choices = append(v.choices(p.best), p.trade()...)
+	p.best.Choices = append(p.choices(p.best), p.trade()...)
 	return p.best, nil
 }
 
@@ -66,7 +66,7 @@ func wanted(invariant search.Invariant) bool {
 
 type proposer struct {
 	*validator
-	store Store
+	options Options
 	// repeated lists the ids of the effects that the source can repeat.
 	repeated []string
 	tried    [][]byte
@@ -111,7 +111,7 @@ func (p *proposer) follow(ctx context.Context, a approach) error {
 
 // attempt drafts and validates one candidate, and keeps it if it is the best so far.
 func (p *proposer) attempt(ctx context.Context, a approach, effectIDs []string) (*trial, error) {
-	candidate, err := p.draft(a, p.store, effectIDs)
+	candidate, err := p.draft(a, p.options, effectIDs)
 	text := candidate.Patch.JSON()
 	if err != nil || len(candidate.Patch) == 0 || slices.ContainsFunc(p.tried, func(other []byte) bool { return bytes.Equal(other, text) }) {
 		return nil, err

@@ -71,6 +71,8 @@ type Manifest struct {
 	Assumptions []contract.Assumption `json:"assumptions,omitempty"`
 	// LaterCopiesOnly limits Fixes to schedules in which no executions overlap.
 	LaterCopiesOnly bool `json:"laterCopiesOnly,omitempty"`
+	// KnownOutcomesOnly limits Fixes to schedules in which no call has an unknown outcome.
+	KnownOutcomesOnly bool `json:"knownOutcomesOnly,omitempty"`
 }
 
 // Repair is a Candidate that the validator has accepted, and all that follows from it.
@@ -129,4 +131,7 @@ const (
 type Options struct {
 	// Store is Postgres if it is empty.
 	Store Store
+	// ReleaseOnAnyError names the nodes whose claim is freed after any error.
+	// It suits a node that hides a 429, if a repeat is better than a stuck claim.
+	ReleaseOnAnyError []string
 }

@@ -100,12 +100,20 @@ func (v *validator) try(ctx context.Context, c Candidate) (*trial, error) {
 	if t.after, err = v.search(ctx, t.workflow, t.contract); err != nil {
 		return nil, err
 	}
-	if t.claimed = t.after; c.Manifest.LaterCopiesOnly {
-		narrowed := *t.contract
-		narrowed.Bounds.Overlap = 1
-		t.claimed, err = v.search(ctx, t.workflow, &narrowed)
+	if t.claimed = t.after; c.Manifest.LaterCopiesOnly || c.Manifest.KnownOutcomesOnly {
+		t.claimed, err = v.search(ctx, t.workflow, c.Manifest.narrow(*t.contract))
 	}
 	return t, err
+}
+
+func (m Manifest) narrow(c contract.Contract) *contract.Contract {
+	if m.LaterCopiesOnly {
+		c.Bounds.Overlap = 1
+	}
+	if m.KnownOutcomesOnly {
+		c.Faults = slices.DeleteFunc(slices.Clone(c.Faults), func(kind contract.FaultKind) bool { return kind == contract.UnknownOutcome })
+	}
+	return &c
 }
 
 // accept holds a trial to what it claims, and to all that held before.

@@ -22,6 +22,7 @@ func init() { register(proposeCommand) }
 type proposer struct {
 	*app
 	in                *input
+	model             *model
 	events            []string
 	execution, format string
 	force             bool
@@ -45,6 +46,7 @@ The events are made up from what the workflow reads, unless you supply some.`,
 	flags.StringVar(&p.execution, "execution", "", "take the event and the answers from the saved n8n execution in `FILE`")
 	flags.BoolVar(&p.in.pinned, "use-pinned-data", false, "take the event and the answers from the workflow's pinned data")
 	flags.BoolVar(&p.force, "force", false, "replace an existing contract, with its edits and its approval")
+	p.model = addModel(a, cmd, "DEMO_MODEL_MODE", "who drafts: live sends the sanitized workflow and the draft's events to OpenAI")
 	addChoice(cmd, &p.format, "format", "how to print the result", "text", "json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return p.run(cmd.Context(), args[0]) }
 	return cmd
@@ -74,6 +76,7 @@ func (p *proposer) run(ctx context.Context, file string) error {
 		}
 	}
 	if p.format == "json" && len(drafted.Results) > 0 {
+		drafted.Notes = p.model.notes
 		errs = append(errs, report.JSON(p.stdout, &drafted))
 	}
 	return errors.Join(errs...)
@@ -110,7 +113,7 @@ func parseSample(data []byte) (value.Value, error) {
 func (p *proposer) propose(ctx context.Context, s *subject, supplied propose.Options) (*report.Result, error) {
 	bar := p.startProgress()
 	s.lab.Progress = bar.searching
-	r, err := await(ctx, func() (*report.Result, error) { return s.draft(ctx, supplied) })
+	r, err := await(ctx, func() (*report.Result, error) { return p.model.draft(ctx, s, supplied) })
 	if bar.stop(); err != nil {
 		return nil, err
 	}

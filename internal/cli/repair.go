@@ -22,6 +22,7 @@ func init() { register(repairCommand) }
 type repairer struct {
 	*app
 	in                    *input
+	model                 *model
 	folder, store, format string
 	release               []string
 	yes                   bool
@@ -68,8 +69,10 @@ source is never changed. The result and the exit status are the patched workflow
 	flags.BoolVarP(&r.yes, "yes", "y", false, "approve the repair without asking")
 	addChoice(cmd, &r.store, "store", "where claims are kept; n8n's Data Table needs no set-up, but lets overlapping copies through", string(repair.Postgres), string(repair.DataTable))
 	flags.StringArrayVar(&r.release, "release-on-any-error", nil, "free the claim of this `NODE` after any error, risking a repeat to avoid a stuck claim (repeatable)")
+	r.model = addModel(a, cmd, "CODEX_REPAIR_MODE", "who writes the patch: live has Codex do it")
 	addChoice(cmd, &r.format, "format", "how to print the result", "text", "json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		defer r.model.settle()
 		err := r.run(cmd.Context(), args[0])
 		if err != nil && r.format == "json" && cmd.Context().Err() == nil {
 			return r.finish(&report.Result{File: args[0], Line: lineOf(err), Result: refusal(err)}, repairReport{})
@@ -81,7 +84,7 @@ source is never changed. The result and the exit status are the patched workflow
 
 // propose is the one place that says who proposes the repair.
 func (r *repairer) propose(ctx context.Context, s *subject, c *contract.Contract) (*repair.Repair, error) {
-	return s.lab.Repair(ctx, s.workflow, c, repair.Options{Store: repair.Store(r.store), ReleaseOnAnyError: r.release})
+	return r.model.repair(ctx, s, c, repair.Options{Store: repair.Store(r.store), ReleaseOnAnyError: r.release})
 }
 
 func (r *repairer) run(ctx context.Context, file string) error {
@@ -172,7 +175,7 @@ func (r *repairer) deliver(h *handover, elapsed time.Duration) error {
 
 // finish prints a result, which is the source's if there is no repair, and takes its exit status.
 func (r *repairer) finish(result *report.Result, out repairReport) error {
-	out.Report = &report.Report{Results: []*report.Result{result}}
+	out.Report = &report.Report{Results: []*report.Result{result}, Notes: r.model.notes}
 	out.Version, out.Tool, out.Tally, r.status = report.Version, version.Number, out.Report.Tally(), out.Status()
 	if r.format == "json" {
 		return report.WriteJSON(r.stdout, out)

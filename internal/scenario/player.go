@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -133,7 +134,7 @@ func (p *player) recordCall(m *Moment) {
 	request.Path = request.PathAndQuery()
 	m.Kind, m.Target, m.Data = Called, request.Host, request.Body
 	if state.Call.Store != nil {
-		m.Kind, m.Target = Stored, strings.TrimSpace(request.Host+" "+strings.TrimPrefix(request.Path, "/"))
+		m.Kind, m.Target = Stored, tableOf(op, cmp.Or(state.Site.Model.Table, request.Host))
 	} else if !state.Call.Local {
 		seen := ProviderRequest{
 			AtMs: state.AtMs - p.arrivals[0], Execution: m.Before.Number, Node: state.Site.Name, Request: request,
@@ -163,6 +164,17 @@ func (p *player) recordCall(m *Moment) {
 		}
 	}
 	p.trace.Ledger = append(p.trace.Ledger, m.Effects...)
+}
+
+// tableOf returns the first table that an operation changed or read, or else the fallback.
+func tableOf(op *world.Operation, fallback string) string {
+	switch {
+	case op != nil && len(op.Changes) > 0:
+		return op.Changes[0].Table
+	case op != nil && len(op.Reads) > 0:
+		return op.Reads[0].Table
+	}
+	return fallback
 }
 
 func (p *player) crash() {

@@ -24,6 +24,8 @@ type stage struct {
 	needs     []need
 	// baselineCounts holds how often a baseline performs each slot.
 	baselineCounts map[int]int
+	// laterCopy holds the writes of a copy that follows the first baseline, once a finding needs them.
+	laterCopy map[*engine.Site][]world.Write
 	// markers holds the slots that mark a row as done.
 	markers map[int]bool
 	// lookups maps a read with a fixed answer to the effects that it may guard.
@@ -111,11 +113,11 @@ func (st *stage) keyEffects() []world.Effect {
 			effects[i].By = world.ByEvent
 		}
 		first := alone[0][e.site]
-		if len(alone) > 1 && len(first) > 0 && (st.setting.Sender.Ticks || first[0].Lineage.Row != "") && shareLineage(first, alone[1][e.site]) {
+		if len(alone) > 1 && len(first) > 0 && (st.setting.Sender.Ticks || first[0].Lineage.Row != "") && lineages(alone[1][e.site])[first[0].Lineage.Path] {
 			if following == nil {
 				following = writesBySite(st.setting.Baseline(st.baselines[0].After, 1))
 			}
-			if !shareLineage(first, following[e.site]) {
+			if repeated := lineages(following[e.site]); slices.ContainsFunc(first, func(w world.Write) bool { return !repeated[w.Lineage.Path] }) {
 				effects[i].By = world.ByRow
 			}
 		}
@@ -129,12 +131,13 @@ func (st *stage) keyEffects() []world.Effect {
 	return effects
 }
 
-func shareLineage(a, b []world.Write) bool {
+// lineages returns those of the writes that did anything.
+func lineages(writes []world.Write) map[string]bool {
 	paths := map[string]bool{}
-	for _, write := range a {
-		paths[write.Lineage.Path] = true
+	for _, write := range writes {
+		paths[write.Lineage.Path] = paths[write.Lineage.Path] || write.Kind != world.Unchanged
 	}
-	return slices.ContainsFunc(b, func(write world.Write) bool { return paths[write.Lineage.Path] && write.Kind != world.Unchanged })
+	return paths
 }
 
 func volatileColumns(first, second []world.Write) []string {

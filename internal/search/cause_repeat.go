@@ -1,0 +1,153 @@
+package search
+
+import (
+	"slices"
+
+	"retryproof/internal/contract"
+	"retryproof/internal/engine"
+	"retryproof/internal/scenario"
+	"retryproof/internal/table"
+	"retryproof/internal/value"
+	"retryproof/internal/world"
+)
+
+func (s *story) explainRepeat() cause {
+	second := &s.timeline[len(s.timeline)-1]
+	first := &s.timeline[s.performance(1)]
+	site, name := s.effect.site, s.effect.Node
+	if again := s.find(func(m *scenario.Moment) bool { return m.Fault != "" && m.Execution == second.Execution }); again != nil && first.Execution == second.Execution {
+		if run := s.retried(second); run != nil {
+			return because(RetryOnFail, run, "%q has Retry On Fail turned on, so after an error it does everything again, even what went through.", run.Name)
+		}
+		return because(RepeatsWithinRun, again.Before.State.Site, "After an error at %q the workflow runs %q again, although it went through.", again.Node, name)
+	}
+	if a, b := first.Before.State.Call, second.Before.State.Call; a != nil && b != nil && a.IdempotencyKey != b.IdempotencyKey {
+		return because(UnstableKey, site, "%q sends another idempotency key in each attempt, so the provider takes a retry for a new request.", name)
+	}
+	if why, ok := s.explainGuard(second); ok {
+		return why
+	}
+	redelivery := s.find(func(m *scenario.Moment) bool { return m.Kind == scenario.Delivered && m.Execution == second.Execution })
+	trigger := s.setting.Trigger
+	if redelivery.Before.Retry && s.find(func(m *scenario.Moment) bool { return m.Fault != "" || m.Kind == scenario.Killed }) == nil {
+		if s.find(func(m *scenario.Moment) bool { return m.Kind == scenario.TimedOut }) != nil {
+			return because(AnswersTooLate, trigger, "The workflow typically answers later than %s waits, so even a good run is retried, and nothing recognises the retry.", s.setting.Sender.Name)
+		}
+		if end := s.find(func(m *scenario.Moment) bool { return m.Kind == scenario.Ended }); end != nil && end.Before.State.Failed != nil {
+			failed := end.Before.State.Failed.Site
+			return because(AnswersWithError, failed, "With this event %q fails even without a fault, after %q has run, and nothing recognises the sender's retry.", failed.Name, name)
+		}
+		return because(AnswersWithError, trigger, "Even with no fault the workflow answers this event with an error, after %q has run, and nothing recognises the retry.", name)
+	}
+	return because(NoGuard, trigger, "Nothing between %q and %q recognises an event that has been handled before.", trigger.Name, name)
+}
+
+// retried returns the node whose Retry On Fail made a call again: the node itself, or one that uses it.
+func (s *story) retried(m *scenario.Moment) *engine.Site {
+	at := m.Before.State
+	if at.Site.Node.RetryOnFail {
+		return at.Site
+	}
+	for _, site := range s.program.Sites {
+		if at.Site.Nested && site.Node.RetryOnFail && (site.Model.SubWorkflow != "" || len(site.Model.Tools) > 0) {
+			return site
+		}
+	}
+	return nil
+}
+
+// explainGuard says why a guard that the second execution consulted let it through.
+func (s *story) explainGuard(second *scenario.Moment) (cause, bool) {
+	meetings := slices.DeleteFunc(s.meetings(second.Execution), func(m meeting) bool { return !m.ordered || m.reader == second })
+	if s.stopsLaterCopy() {
+		return s.explainSoundGuard(second, meetings)
+	}
+	name := s.effect.Node
+	// Only what is written for nothing but guarding shows that a guard was meant.
+	meetings = slices.DeleteFunc(meetings, func(m meeting) bool { return !s.isGuard(m.writer.Before.State) })
+	if i := slices.IndexFunc(meetings, func(m meeting) bool { return m.matches }); i >= 0 {
+		reader := meetings[i].reader
+		return because(GuardIgnored, reader.Before.State.Site, "When it finds the earlier attempt's record, %s %s, and %q runs anyway.", guardName(reader), s.outputAfter(reader), name), true
+	}
+	if len(meetings) > 0 {
+		reader, writer := meetings[0].reader, meetings[0].writer
+		return because(UnstableKey, reader.Before.State.Site, "%s looks for another key than the one that %q recorded, so it never recognises a retry.", guardName(reader), writer.Node), true
+	}
+	lookup := s.find(func(m *scenario.Moment) bool {
+		return m.Execution == second.Execution && m.Kind == scenario.Called && m.Target == second.Target &&
+			slices.Contains(s.lookups[m.Before.State.Site], s.book.EffectAt(s.effect.site))
+	})
+	if lookup == nil || second.Before.Calm {
+		return cause{}, false
+	}
+	return checkThenAct(lookup), true
+}
+
+// stopsLaterCopy reports whether a copy that follows a fault-free run leaves the effect alone.
+func (s *story) stopsLaterCopy() bool {
+	if s.laterCopy == nil {
+		s.laterCopy = writesBySite(s.setting.Baseline(s.baselines[0].After, 0))
+	}
+	first := writesBySite(s.baselines[0])[s.effect.site]
+	return len(first) > 0 && !slices.ContainsFunc(s.laterCopy[s.effect.site], func(w world.Write) bool {
+		return w.Kind == first[0].Kind && w.Lineage == first[0].Lineage
+	})
+}
+
+// explainSoundGuard says how the second execution got past a guard that stops a plain copy.
+func (s *story) explainSoundGuard(second *scenario.Moment, meetings []meeting) (cause, bool) {
+	name := s.effect.Node
+	if len(meetings) > 0 && second.Before.Late {
+		writer := meetings[0].writer
+		return because(GuardExpires, writer.Before.State.Site, "What %s records no longer counts when %s makes its last retry.", guardName(writer), s.setting.Sender.Name), true
+	}
+	for _, m := range slices.Backward(meetings) {
+		if m.matches && !m.writer.Happening.Operation.Changes[0].After.Cells.Defined() {
+			return because(ReleasedWhenUnsure, m.writer.Before.State.Site, "%q releases the claim although %q has gone through, so the next attempt does it again.", m.writer.Node, name), true
+		}
+	}
+	var changes []table.Change
+	for _, called := range s.baselines[0].Calls {
+		changes = append(changes, called.Operation.Changes...)
+	}
+	reader := s.find(func(m *scenario.Moment) bool {
+		if m.Execution != second.Execution || m == second || m.Happening.Operation == nil {
+			return false
+		}
+		sameTable, _ := overlap(m.Happening.Operation.Reads, changes)
+		return sameTable
+	})
+	switch {
+	case reader == nil:
+		return cause{}, false
+	case second.Before.Calm || second.Before.Retry:
+		return because(RecordedTooLate, reader.Before.State.Site, "The record that %s checks is written only after %q, so an attempt that stops in between leaves none.", guardName(reader), name), true
+	}
+	return checkThenAct(reader), true
+}
+
+func checkThenAct(reader *scenario.Moment) cause {
+	return because(CheckThenAct, reader.Before.State.Site,
+		"Checking %s and recording the work are separate steps, so two executions can both pass the check before either has recorded it.", guardName(reader))
+}
+
+func (s *story) isGuard(at *engine.State) bool {
+	effect := s.book.EffectAt(at.Site)
+	return effect >= 0 && s.effects[effect].Role == contract.Guard
+}
+
+func (s *story) outputAfter(reader *scenario.Moment) string {
+	const longest = 60
+	ran := s.find(func(m *scenario.Moment) bool {
+		return m.Kind == scenario.NodeRan && m.Execution == reader.Execution && m.Node == reader.Node
+	})
+	output := value.Undefined
+	if ran != nil && len(ran.Ran.Output) > 0 && len(ran.Ran.Output[0]) > 0 {
+		output = ran.Ran.Output[0][0].JSON
+	}
+	if text := output.JSON(); output.Defined() && len(text) <= longest && !reader.Before.State.Housekeeping {
+		return "outputs " + text
+	}
+	return "does not stop the run"
+}
+

@@ -85,6 +85,9 @@ func (s *Store) Close() {
 	}
 }
 
+// DB returns the pool, for tests that look at every row.
+func (s *Store) DB() *sql.DB { return s.db }
+
 func (s *Store) openPostgres(ctx context.Context) error {
 	config, err := pgxpool.ParseConfig(s.options.URL)
 	if err != nil {

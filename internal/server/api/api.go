@@ -10,10 +10,8 @@ import (
 	"io"
 	"net/http"
 	"reflect"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"retryproof/internal/server/gate"
 	"retryproof/internal/server/service"
@@ -118,8 +116,6 @@ func decode(c *call, into any) error {
 	return nil
 }
 
-var idPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w{1,64}$`) })
-
 // admit checks the session, the CSRF token, the subject's owner and the headers, in that order.
 func (route Route) admit(c *call) (err error) {
 	if route.Public {
@@ -129,9 +125,6 @@ func (route Route) admit(c *call) (err error) {
 		return err
 	}
 	if route.Subject != "" {
-		if !idPattern().MatchString(c.id) {
-			return store.ErrNotFound
-		}
 		if err := c.Owns(c.r.Context(), route.Subject, c.id); err != nil {
 			return err
 		}

@@ -84,7 +84,7 @@ func (tx *Tx) Enqueue(j Job) error {
 
 // Job returns a job without its Input, or ErrNotFound or ErrForeign.
 func (r Reader) Job(id string) (j Job, err error) {
-	if err = r.row(`SELECT `+jobColumns+` FROM jobs WHERE id = $1`, []any{id}, j.targets()...); err == nil {
+	if err = r.row(`SELECT `+jobColumns+` FROM jobs WHERE id = $1`, []any{asText(id)}, j.targets()...); err == nil {
 		err = r.admit(j.SessionID, j.version)
 	}
 	return j, err

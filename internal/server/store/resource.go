@@ -1,6 +1,9 @@
 package store
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Resource is one thing that a session owns.
 type Resource struct {
@@ -19,11 +22,14 @@ func (tx *Tx) Put(r Resource) error {
 		r.ID, tx.session, r.Kind, r.ParentID, tx.position, format, string(r.Body), r.Content)
 }
 
+// asText replaces the bytes of a client's id that PostgreSQL refuses, so that it is simply not found.
+func asText(id string) string { return strings.ReplaceAll(strings.ToValidUTF8(id, "?"), "\x00", "?") }
+
 // column returns one column of a resource, or ErrNotFound or ErrForeign.
 func (r Reader) column(name, kind, id string) (data []byte, err error) {
 	var owner string
 	var version int
-	if err := r.row(`SELECT session_id, format, `+name+` FROM resources WHERE id = $1 AND kind = $2`, []any{id, kind}, &owner, &version, &data); err != nil {
+	if err := r.row(`SELECT session_id, format, `+name+` FROM resources WHERE id = $1 AND kind = $2`, []any{asText(id), kind}, &owner, &version, &data); err != nil {
 		return nil, err
 	}
 	if err := r.admit(owner, version); err != nil {

@@ -24,6 +24,8 @@ func serveCommand(a *app) *cobra.Command {
 keeps everything in memory, so nothing outlasts it. DATABASE_URL selects
 PostgreSQL, and RETRYPROOF_ENV=production the production rules.
 docs/deployment.md lists every setting. Logs go to standard error, as JSON.`,
+		Example: `  retryproof serve
+  retryproof serve --listen 127.0.0.1:9000 --scripts=off`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			settings, err := config.Read(os.Getenv)

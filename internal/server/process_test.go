@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 
+	"retryproof/internal/assist/mock"
 	"retryproof/internal/cli"
 )
 
@@ -23,7 +24,7 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == asCommand {
 		os.Exit(cli.Main(os.Args[2:]))
 	}
-	os.Exit(m.Run())
+	mock.Main(m)
 }
 
 // replica is `retryproof serve` in a process of its own.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"retryproof/internal/assist"
 	"retryproof/internal/contract"
 )
 
@@ -50,8 +51,7 @@ type Settings struct {
 
 	// AnalysisMode and RepairMode are the modes of a request that names none.
 	AnalysisMode, RepairMode string
-	// Getenv reads the environment, for the settings of the live models.
-	Getenv func(name string) string
+	Models                   assist.Config
 }
 
 // Budgets are counts per hour.
@@ -63,7 +63,8 @@ type Budgets struct {
 
 // Read returns the settings, or everything that is wrong with them. No error quotes a value.
 func Read(getenv func(name string) string) (Settings, error) {
-	r := &reader{getenv: getenv}
+	models, err := assist.FromEnv(getenv)
+	r := &reader{getenv: getenv, problems: []error{err}}
 	r.production = r.oneOf("RETRYPROOF_ENV", "development", "test", "production") == "production"
 	port := strconv.Itoa(r.number("PORT", 8080, 0))
 	s := Settings{
@@ -99,12 +100,12 @@ func Read(getenv func(name string) string) (Settings, error) {
 
 		AnalysisMode: r.oneOf("DEMO_MODEL_MODE", contract.Rules, contract.Live, contract.Cached),
 		RepairMode:   r.oneOf("CODEX_REPAIR_MODE", contract.Rules, contract.Live, contract.Cached),
-		Getenv:       getenv,
+		Models:       models,
 	}
 	r.require(s.SigningSecret == "" && !s.Production || len(s.SigningSecret) >= MinSecretBytes,
 		"SESSION_SIGNING_SECRET must hold at least %d bytes; make one with `openssl rand -hex 32`", MinSecretBytes)
 	r.require(s.DatabaseURL != "" || !s.Production, "DATABASE_URL must name a PostgreSQL database in production")
-	r.require(!s.Production || !strings.EqualFold(r.text("CODEX_ALLOW_LOCAL_LIVE"), "true"),
+	r.require(!s.Production || !models.AllowLocalCodex,
 		"CODEX_ALLOW_LOCAL_LIVE is refused in production, where live repairs go to `retryproof worker`")
 	return s, errors.Join(r.problems...)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"retryproof/internal/contract"
+	"retryproof/internal/propose"
 	"retryproof/internal/server/store"
 	"retryproof/internal/value"
 )
@@ -60,7 +61,7 @@ type analysisInput struct{ WorkflowID, Mode string }
 // Analyse queues a job that drafts a plan. As in every method that queues, key is an optional idempotency key.
 func (s *Session) Analyse(ctx context.Context, workflowID, key string, request AnalysisRequest) (*Job, error) {
 	settings := s.service.Settings
-	mode, err := s.service.mode(request.Mode, settings.AnalysisMode)
+	mode, err := s.service.mode(KindAnalysis, request.Mode)
 	if err != nil {
 		return nil, err
 	}
@@ -75,19 +76,19 @@ func (s *Session) Analyse(ctx context.Context, workflowID, key string, request A
 	})
 }
 
-func (t task) analyse(ctx context.Context, input analysisInput) ([]store.Resource, error) {
+func (t *task) analyse(ctx context.Context, input analysisInput) ([]store.Resource, error) {
 	w, l, err := t.open(ctx, input.WorkflowID)
 	if err != nil {
 		return nil, err
 	}
 	// The draft's own result is dropped: a server gives no verdict under a plan that nobody has approved.
-	plan, _, err := t.draft(ctx, l, w, input.Mode)
+	plan, _, notes, err := l.ProposeIn(ctx, t.assistant(), input.Mode, w, propose.Options{})
 	if err != nil {
 		return nil, err
 	}
 	plan.Bounds.Steps, plan.Approval = min(plan.Bounds.Steps, t.service.Settings.MaxSteps), nil
 	id := NewID("an")
-	a := &Analysis{ID: id, AnalysisID: id, WorkflowID: input.WorkflowID, SourceHash: w.Hash}
+	a := &Analysis{ID: id, AnalysisID: id, WorkflowID: input.WorkflowID, SourceHash: w.Hash, Notes: notes}
 	a.setPlan(plan)
 	return []store.Resource{a.resource()}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"retryproof/internal/assist"
 	"retryproof/internal/contract"
 	"retryproof/internal/server/store"
 	"retryproof/internal/workflow"
@@ -67,6 +68,12 @@ func Explain(err error) *Error {
 	}
 	if e, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return tooLarge(int(e.Limit))
+	}
+	if e, ok := errors.AsType[*assist.UnavailableError](err); ok {
+		return Refusal(http.StatusServiceUnavailable, "MODEL_UNAVAILABLE", "No live answer: "+e.Reason+". The mode rules needs no model.", nil).retryAfter(30)
+	}
+	if e, ok := errors.AsType[*assist.RejectedError](err); ok {
+		return unprocessable("MODEL_ANSWER_REJECTED", "The model's answer is rejected: "+e.Reason+". Ask again, or use the mode rules.", nil)
 	}
 	switch {
 	case errors.Is(err, store.ErrNoSession):

@@ -104,7 +104,7 @@ func approvedAnalysis(tx *store.Tx, id string) (*Analysis, error) {
 	return a, a.requireApproval()
 }
 
-func (t task) execute(ctx context.Context, input executionInput) ([]store.Resource, error) {
+func (t *task) execute(ctx context.Context, input executionInput) ([]store.Resource, error) {
 	a, start := input.Analysis, time.Now()
 	w, l, err := t.open(ctx, a.WorkflowID)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"retryproof/internal/lab"
@@ -19,7 +20,6 @@ const (
 	// Jobs that wait for a model have workers of their own, so that they hold up no simulation.
 	liveQueue   = "live"
 	liveWorkers = 8
-	liveTimeout = 390 * time.Second
 	// maxAttempts ends a job that takes its worker down with it.
 	maxAttempts = 4
 	// maxKeyBytes is the longest idempotency key.
@@ -48,6 +48,8 @@ type Job struct {
 type Progress struct {
 	Schedules int `json:"schedules"`
 	Faults    int `json:"faults"`
+	// Stage says what a job with a model is doing, such as "asking the model".
+	Stage string `json:"stage,omitempty"`
 }
 
 func jobOf(j store.Job) *Job {
@@ -172,12 +174,24 @@ func (s *Service) admit(tx *store.Tx) error {
 type task struct {
 	*Session
 	report func(progress []byte)
+
+	mutex    sync.Mutex
+	progress Progress
+}
+
+func (t *task) update(change func(*Progress)) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	change(&t.progress)
+	t.report(encode(t.progress))
 }
 
 // open is Session.Open with a Lab that reports the task's progress.
-func (t task) open(ctx context.Context, workflowID string) (*workflow.Workflow, lab.Lab, error) {
+func (t *task) open(ctx context.Context, workflowID string) (*workflow.Workflow, lab.Lab, error) {
 	w, l, err := t.Open(ctx, workflowID)
-	l.Progress = func(schedules, faults int) { t.report(encode(Progress{schedules, faults})) }
+	l.Progress = func(schedules, faults int) {
+		t.update(func(p *Progress) { p.Schedules, p.Faults = schedules, faults })
+	}
 	return w, l, err
 }
 
@@ -185,11 +199,11 @@ func (t task) open(ctx context.Context, workflowID string) (*workflow.Workflow, 
 func (s *Service) handle(ctx context.Context, job store.Job, report func([]byte)) (store.Outcome, error) {
 	timeout, start := s.Settings.JobTimeout, time.Now()
 	if job.Queue == liveQueue {
-		timeout += liveTimeout
+		timeout += s.Settings.Models.Timeouts.Client
 	}
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	t := task{&Session{ID: job.SessionID, service: s}, report}
+	t := &task{Session: &Session{ID: job.SessionID, service: s}, report: report}
 	resources, err := t.run(limited, job)
 	outcome, code := store.Outcome{Resources: resources}, "OK"
 	switch {
@@ -210,7 +224,7 @@ func (s *Service) handle(ctx context.Context, job store.Job, report func([]byte)
 	return outcome, nil
 }
 
-func (t task) run(ctx context.Context, job store.Job) (resources []store.Resource, err error) {
+func (t *task) run(ctx context.Context, job store.Job) (resources []store.Resource, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			// The panic's value may quote the workflow.

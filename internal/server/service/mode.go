@@ -3,32 +3,39 @@ package service
 import (
 	"cmp"
 	"context"
-	"net/http"
+	"errors"
+	"slices"
 
+	"retryproof/internal/assist"
 	"retryproof/internal/contract"
-	"retryproof/internal/lab"
-	"retryproof/internal/propose"
-	"retryproof/internal/repair"
-	"retryproof/internal/search"
 	"retryproof/internal/server/store"
-	"retryproof/internal/workflow"
 )
 
-// mode returns the mode for a request. Strangers spend the operator's model
-// account only where the operator has made live the default.
-func (s *Service) mode(asked, configured string) (string, error) {
-	switch mode := cmp.Or(asked, configured); {
-	case mode != contract.Rules && mode != contract.Live && mode != contract.Cached:
-		return "", Malformed("The mode must be rules, live or cached.", Details{"jsonPath": "$.mode"})
-	case mode == contract.Live && s.Settings.Production && configured != contract.Live:
-		return "", modelUnavailable("This server does not offer live models.")
-	default:
-		return mode, nil
-	}
+// Modes returns the modes in which the server can make a KindAnalysis or a KindRepair.
+func (s *Service) Modes(kind Kind) []string {
+	return slices.DeleteFunc(assist.Modes(), func(mode string) bool {
+		_, err := s.mode(kind, mode)
+		return err != nil
+	})
 }
 
-func modelUnavailable(cause string) *Error {
-	return Refusal(http.StatusServiceUnavailable, "MODEL_UNAVAILABLE", cause+" The mode rules needs no model.", nil).retryAfter(30)
+// mode returns the mode for a request, or why it cannot be had. Strangers spend
+// the operator's model account only where the operator has made live the default.
+func (s *Service) mode(kind Kind, asked string) (string, error) {
+	configured, ready := s.Settings.AnalysisMode, s.Settings.Models.AnalystReady
+	if kind == KindRepair {
+		configured, ready = s.Settings.RepairMode, s.Settings.Models.RepairReady
+	}
+	switch mode := cmp.Or(asked, configured); {
+	case !slices.Contains(assist.Modes(), mode):
+		return "", Malformed("The mode must be rules, live or cached.", Details{"jsonPath": "$.mode"})
+	case mode != contract.Live:
+		return mode, nil
+	case s.Settings.Production && configured != contract.Live:
+		return "", &assist.UnavailableError{Reason: "this server does not offer the mode live"}
+	default:
+		return mode, ready()
+	}
 }
 
 // spendLive takes one from a session's budget and from the whole store's, if the mode is live.
@@ -39,19 +46,23 @@ func spendLive(tx *store.Tx, mode, name string, perSession, acrossStore int) err
 	return tx.Spend(store.Budget{Name: name, Limit: perSession}, store.Budget{Name: name, Limit: acrossStore, Shared: "everyone"})
 }
 
-// draft proposes a contract in a mode, and returns it with its advisory result.
-func (t task) draft(ctx context.Context, l lab.Lab, w *workflow.Workflow, mode string) (*contract.Contract, *search.Result, error) {
-	if mode == contract.Live {
-		return nil, nil, modelUnavailable("No analyst is set up.")
-	}
-	return l.Propose(ctx, w, propose.Options{})
+func (t *task) assistant() assist.Assistant {
+	return assist.Assistant{Config: t.service.Settings.Models, Cache: answers{t.Session}, Progress: func(stage string) {
+		t.update(func(p *Progress) { p.Stage = stage })
+	}}
 }
 
-// findRepair proposes and validates a repair in a mode.
-func (t task) findRepair(ctx context.Context, l lab.Lab, w *workflow.Workflow, input repairInput) (found *repair.Repair, notes []string, err error) {
-	if input.Mode == contract.Live {
-		return nil, nil, modelUnavailable("No repair model is set up.")
+// answers keeps a session's live answers, which no other session sees and which end with it.
+type answers struct{ session *Session }
+
+func (a answers) Get(ctx context.Context, key string) ([]byte, error) {
+	data, err := a.session.read(ctx).Answer(key)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
 	}
-	found, err = l.Repair(ctx, w, input.Analysis.Plan, input.Options)
-	return found, nil, err
+	return data, err
+}
+
+func (a answers) Put(ctx context.Context, key string, data []byte) error {
+	return a.session.write(ctx, func(tx *store.Tx) error { return tx.PutAnswer(key, data) })
 }

@@ -92,7 +92,7 @@ func (request RecheckRequest) check(a *Analysis, r *Repair) error {
 	return a.requireApproval()
 }
 
-func (t task) recheck(ctx context.Context, input recheckInput) ([]store.Resource, error) {
+func (t *task) recheck(ctx context.Context, input recheckInput) ([]store.Resource, error) {
 	plan, r := input.Analysis.Plan, input.Repair
 	w, l, err := t.open(ctx, r.WorkflowID)
 	if err != nil {

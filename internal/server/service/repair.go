@@ -73,7 +73,7 @@ type repairInput struct {
 // ProposeRepair queues a job that finds and validates a repair under the approved plan.
 func (s *Session) ProposeRepair(ctx context.Context, analysisID, key string, request RepairRequest) (*Job, error) {
 	settings := s.service.Settings
-	mode, err := s.service.mode(request.Mode, settings.RepairMode)
+	mode, err := s.service.mode(KindRepair, request.Mode)
 	if err != nil {
 		return nil, err
 	}
@@ -134,13 +134,13 @@ func suiteOf(r store.Reader, a *Analysis, executionID string) (Suite, error) {
 	return Suite{}, nil
 }
 
-func (t task) repair(ctx context.Context, input repairInput) ([]store.Resource, error) {
+func (t *task) repair(ctx context.Context, input repairInput) ([]store.Resource, error) {
 	a := input.Analysis
 	w, l, err := t.open(ctx, a.WorkflowID)
 	if err != nil {
 		return nil, err
 	}
-	found, notes, err := t.findRepair(ctx, l, w, input)
+	found, notes, err := l.RepairIn(ctx, t.assistant(), input.Mode, w, a.Plan, input.Options)
 	if err != nil {
 		return nil, refused(err)
 	}
@@ -173,7 +173,11 @@ func refused(err error) error {
 	case repair.NoCandidate:
 		code = "NO_REPAIR_FOUND"
 	}
-	return unprocessable(code, refusal.Reason, Details{"refusal": refusal.Code})
+	details := Details{"refusal": refusal.Code}
+	if len(refusal.Choices) > 0 {
+		details["choices"] = refusal.Choices
+	}
+	return unprocessable(code, refusal.Reason, details)
 }
 
 // Repair returns a repair.

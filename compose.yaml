@@ -11,6 +11,7 @@ services:
       SESSION_SIGNING_SECRET: ${SESSION_SIGNING_SECRET:?set it in .env}
     ports:
       - 127.0.0.1:8080:8080
+    mem_limit: 2g
     read_only: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]

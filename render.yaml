@@ -2,6 +2,8 @@ services:
   - type: web
     name: retryproof
     runtime: docker
+    # 2 GB, which the default RETRYPROOF_HEAP_MIB needs.
+    plan: standard
     healthCheckPath: /api/v1/ready
     envVars:
       - key: RETRYPROOF_ENV

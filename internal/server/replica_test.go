@@ -133,3 +133,9 @@ func TestProductionRefusesToStartBare(t *testing.T) {
 		t.Errorf("got %v: %s", err, output)
 	}
 }
+
+func TestASearchThatOutgrowsMemoryFailsAlone(t *testing.T) {
+	c := visit(t, launch(t, variables{"RETRYPROOF_HEAP_MIB": "32"}).url)
+	c.long(1_000_000_000).execute("large", "").fails(422, "MEMORY_LIMIT")
+	c.journey(examples.RefundWorkflow)
+}

@@ -42,6 +42,8 @@ type Settings struct {
 	// Workers is how many simulations one replica runs at once.
 	Workers    int
 	JobTimeout time.Duration
+	// HeapMiB is the live memory past which a replica ends its largest search.
+	HeapMiB int
 	// JobLease is how long a worker may be silent before its job is taken over.
 	JobLease time.Duration
 	// OpenJobsPerSession and OpenJobs cap the jobs that are queued or running.
@@ -84,6 +86,7 @@ func Read(getenv func(name string) string) (Settings, error) {
 		MaxSteps:           r.number("RETRYPROOF_MAX_STEPS", either(r, contract.New("").Bounds.Steps, contract.MaxSteps), 1),
 		Workers:            r.number("RETRYPROOF_WORKERS", max(2, runtime.GOMAXPROCS(0)), 1),
 		JobTimeout:         r.duration("RETRYPROOF_JOB_TIMEOUT", either(r, time.Minute, 5*time.Minute)),
+		HeapMiB:            r.number("RETRYPROOF_HEAP_MIB", either(r, 768, 2048), 1),
 		JobLease:           r.duration("RETRYPROOF_JOB_LEASE", 10*time.Second),
 		OpenJobsPerSession: r.number("RETRYPROOF_OPEN_JOBS_PER_SESSION", either(r, 16, 256), 1),
 		OpenJobs:           r.number("RETRYPROOF_OPEN_JOBS", 1000, 1),

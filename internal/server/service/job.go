@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -201,9 +202,13 @@ func (s *Service) handle(ctx context.Context, job store.Job, report func([]byte)
 	if job.Queue == liveQueue {
 		timeout += s.Settings.Models.Timeouts.Client
 	}
-	limited, cancel := context.WithTimeout(ctx, timeout)
+	limited, cancel := context.WithTimeoutCause(ctx, timeout, unprocessable("TIME_LIMIT",
+		fmt.Sprintf("The job took over %s, so it has no verdict. Lower the plan's bounds, or use the command line.", timeout), Details{"limitSeconds": timeout.Seconds()}))
 	defer cancel()
+	limited, stop := context.WithCancelCause(limited)
+	defer stop(nil)
 	t := &task{Session: &Session{ID: job.SessionID, service: s}, report: report}
+	defer t.watchMemory(stop)()
 	resources, err := t.run(limited, job)
 	outcome, code := store.Outcome{Resources: resources}, "OK"
 	switch {
@@ -213,9 +218,7 @@ func (s *Service) handle(ctx context.Context, job store.Job, report func([]byte)
 	case errors.Is(err, store.ErrUnavailable):
 		return store.Outcome{}, err
 	default:
-		if limited.Err() != nil {
-			err = unprocessable("TIME_LIMIT", fmt.Sprintf("The job took over %s, so it has no verdict. Lower the plan's bounds, or use the command line.", timeout), Details{"limitSeconds": timeout.Seconds()})
-		}
+		err = cmp.Or(context.Cause(limited), err)
 		outcome, code = store.Outcome{Failure: encode(Explain(err))}, Explain(err).Code
 	}
 	s.metrics.GetOrCreateCounter(fmt.Sprintf(`retryproof_jobs_total{kind=%q,code=%q}`, job.Kind, code)).Inc()

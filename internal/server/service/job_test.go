@@ -14,7 +14,7 @@ import (
 )
 
 func TestBadJobsFailAndLeaveTheWorkerAlive(t *testing.T) {
-	s := &Service{Settings: config.Settings{JobTimeout: time.Minute}, log: slog.New(slog.DiscardHandler), metrics: metrics.NewSet()}
+	s := &Service{Settings: config.Settings{JobTimeout: time.Minute, HeapMiB: 1024}, log: slog.New(slog.DiscardHandler), metrics: metrics.NewSet()}
 	for code, job := range map[string]store.Job{
 		// An execution with no analysis panics.
 		"INTERNAL":      {Kind: string(KindExecution), Input: []byte(`{}`)},

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
@@ -29,6 +30,8 @@ type Service struct {
 	metrics *metrics.Set
 	// slots bounds the parsing and replaying that requests do outside jobs.
 	slots chan struct{}
+	// running has each *task as a key.
+	running sync.Map
 }
 
 // Start returns a Service and starts its workers. stop waits for them to end.

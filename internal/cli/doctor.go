@@ -43,7 +43,8 @@ func doctorCommand(a *app) *cobra.Command {
 		Long: `Sends the bundled refund workflow through each live boundary that is set up: the
 analyst, Codex on this machine, and the worker. Each is a paid call. It prints
 only who answered and counts, and exits with 3 if one that is set up fails.`,
-		Args: cobra.NoArgs,
+		Example: "  OPENAI_API_KEY=... retryproof doctor",
+		Args:    cobra.NoArgs,
 	}
 	var format string
 	addChoice(cmd, &format, "format", "how to print the result", "text", "json")

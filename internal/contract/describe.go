@@ -21,6 +21,7 @@ type Section struct {
 // Describe returns what a person approves, in plain sentences. It leaves out empty sections.
 func (c *Contract) Describe() []Section {
 	sections := []Section{
+		{"Who drafted it", c.Source.sentences()},
 		{"What arrives", sentences(c.Paths, describePath)},
 		{"What must hold", sentences(c.Invariants, c.Sentence)},
 		{"What is not judged", c.describeUnjudged()},
@@ -29,6 +30,14 @@ func (c *Contract) Describe() []Section {
 		{"What may go wrong", append(sentences(c.Faults, FaultKind.Sentence), c.Bounds.Sentence())},
 	}
 	return slices.DeleteFunc(sections, func(s Section) bool { return len(s.Sentences) == 0 })
+}
+
+// sentences says nothing of the rules, which are the default.
+func (s Source) sentences() []string {
+	if s.Mode == Rules {
+		return nil
+	}
+	return []string{fmt.Sprintf("The rules, with the model %s (%s). A model can be wrong or misled, so check what it assumes.", s.Model, s.Mode)}
 }
 
 // sentences describes each element, and says nothing twice in a row.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 
 	"retryproof/internal/assist/live"
 	"retryproof/internal/contract"
@@ -19,6 +20,8 @@ const (
 	maxTaskBytes = 1 << 20
 	// maxFindings is how many causes the task shows, the worst first.
 	maxFindings = 5
+	// maxProseBytes keeps the model's own words from crowding the patch out of a review.
+	maxProseBytes = 2000
 )
 
 // Answer is all that Codex can say. The plan hash, the source and the regression fixture are never its to give.
@@ -36,7 +39,7 @@ type Answer struct {
 
 // Operation is one step of a patch. A strict schema has no place for free JSON, so that travels as text.
 type Operation struct {
-	Op    string `json:"op" enum:"add replace remove test"`
+	Op    string `json:"op" enum:"add replace remove"`
 	Path  string `json:"path"`
 	Value string `json:"value" about:"JSON text, or empty for remove"`
 }
@@ -87,6 +90,9 @@ func (a Answer) candidate(c *contract.Contract, model string) (repair.Candidate,
 		Manifest: repair.Manifest{Changed: a.Changed, Added: a.Added, SQL: a.SQL, Guards: a.Guards},
 		Strategy: a.Strategy, Explanation: a.Explanation, Source: contract.Source{Mode: contract.Live, Model: model},
 	}
+	if len(a.Strategy)+len(a.Explanation) > maxProseBytes {
+		return candidate, &repair.Refusal{Code: repair.TooLarge, Reason: fmt.Sprintf("The strategy and the explanation may have %d bytes together.", maxProseBytes)}
+	}
 	for _, step := range a.Patch {
 		operation := repair.Operation{Op: step.Op, Path: step.Path}
 		if step.Op != "remove" {
@@ -136,6 +142,8 @@ func newTask(ctx context.Context, s repair.Subject) (value.Value, error) {
 		value.M("contract", s.Contract.Value().Without("approval", "source")),
 		value.M("broken", value.Array(broken...)),
 		value.M("findings", value.Array(findings...)),
+		value.M("allowedTypes", plain(repair.AllowedTypes())),
+		value.M("tablePrefix", value.String(repair.TablePrefix)),
 	), nil
 }
 

@@ -72,7 +72,7 @@ func (r Runner) run(ctx context.Context, task value.Value) ([]byte, error) {
 	if err := live.Failure(ctx, cmp.Or(proxy.Err(), err)); err != nil {
 		return nil, err
 	}
-	return r.finalMessage(stdout.text)
+	return finalMessage(stdout.text)
 }
 
 func (r Runner) command(ctx context.Context, space workspace, token live.Secret) *exec.Cmd {
@@ -89,7 +89,7 @@ func (r Runner) command(ctx context.Context, space workspace, token live.Secret)
 }
 
 // finalMessage reads Codex's events. An item of type error is only a warning.
-func (r Runner) finalMessage(events []byte) ([]byte, error) {
+func finalMessage(events []byte) ([]byte, error) {
 	var message []byte
 	completed := false
 	for line := range bytes.Lines(events) {
@@ -106,7 +106,7 @@ func (r Runner) finalMessage(events []byte) ([]byte, error) {
 	if !completed {
 		return nil, live.Unavailable("Codex did not complete its turn")
 	}
-	return message, r.Client.Screen(message)
+	return message, nil
 }
 
 // capped keeps a child's output, and ends the run once there is too much.

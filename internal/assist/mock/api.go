@@ -130,7 +130,9 @@ func Says(text string) Reply {
 }
 
 // Refuses is the model's refusal.
-func Refuses() Reply { return Respond("completed", value.Null, message("refusal", "refusal", "I cannot help.")) }
+func Refuses() Reply {
+	return Respond("completed", value.Null, message("refusal", "refusal", "I cannot help."))
+}
 
 // Stops answers with a text that was cut short for a reason.
 func Stops(reason, text string) Reply {

@@ -95,8 +95,6 @@ func relay(events []byte) error {
 		switch item := event.Get("item"); {
 		case item.Get("type").Str() == "message":
 			fmt.Printf(`{"type": "item.completed", "item": {"type": "agent_message", "text": %s}}`+"\n", item.Get("content").At(0).Get("text").Or(value.String("")).JSON())
-		case item.Get("type").Str() == "function_call":
-			fmt.Println(`{"type": "item.completed", "item": {"type": "command_execution"}}`)
 		case event.Get("type").Str() == "response.completed":
 			fmt.Println(`{"type": "turn.completed"}`)
 			return nil

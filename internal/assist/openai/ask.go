@@ -40,7 +40,7 @@ func (q Question) request() value.Value {
 
 // Ask returns the text of the model's final answer, which nobody has checked against the schema.
 func (c Client) Ask(ctx context.Context, q Question) ([]byte, error) {
-	body, err := c.post(ctx, q.request().AppendJSON(nil))
+	body, err := c.post(ctx, nil, q.request().AppendJSON(nil))
 	if err != nil {
 		return nil, err
 	}
@@ -48,11 +48,16 @@ func (c Client) Ask(ctx context.Context, q Question) ([]byte, error) {
 	if err != nil {
 		return nil, live.Unavailable("the model service's answer is not a response of the Responses API")
 	}
+	return c.answerOf(response)
+}
+
+// answerOf returns the final text of a response that is complete, and holds nothing but reasoning and messages.
+func (c Client) answerOf(response value.Value) ([]byte, error) {
 	switch status := response.Get("status").Str(); {
 	case status == "incomplete" && response.Get("incomplete_details", "reason").Str() == "content_filter":
 		return nil, live.Rejected("the service's content filter stopped it")
 	case status == "incomplete":
-		return nil, live.Rejected("it was cut off at the limit of %d tokens", maxOutputTokens)
+		return nil, live.Rejected("it was cut off at the limit of tokens")
 	case status != "completed":
 		return nil, live.Unavailable("the model service did not complete its response")
 	}
@@ -60,7 +65,7 @@ func (c Client) Ask(ctx context.Context, q Question) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return answer, c.Screen(answer)
+	return answer, c.screen(append(response.AppendJSON(nil), answer...))
 }
 
 func finalText(output value.Value) ([]byte, error) {

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
@@ -35,11 +36,11 @@ type Client struct {
 }
 
 // post returns the body of a 200. Any other end is an *live.UnavailableError, or the context's.
-func (c Client) post(ctx context.Context, body []byte) ([]byte, error) {
+func (c Client) post(ctx context.Context, header http.Header, body []byte) ([]byte, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, live.Unavailable("the model service did not answer within %s", c.Timeout))
 	defer cancel()
 	for attempt := 0; ; attempt++ {
-		response, answer, err := c.send(ctx, body)
+		response, answer, err := c.send(ctx, header, body)
 		if err != nil {
 			return nil, live.Failure(ctx, err)
 		}
@@ -61,11 +62,12 @@ func (c Client) post(ctx context.Context, body []byte) ([]byte, error) {
 	}
 }
 
-func (c Client) send(ctx context.Context, body []byte) (*http.Response, []byte, error) {
+func (c Client) send(ctx context.Context, header http.Header, body []byte) (*http.Response, []byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimSuffix(c.BaseURL, "/")+"/responses", bytes.NewReader(body))
 	if err != nil {
 		return nil, nil, live.Unavailable("OPENAI_BASE_URL is not a URL")
 	}
+	maps.Copy(request.Header, header)
 	for name, text := range map[string]string{
 		"Authorization": "Bearer " + string(c.Key), "Content-Type": "application/json", "User-Agent": "retryproof/" + version.Number,
 		"OpenAI-Organization": c.Organization, "OpenAI-Project": c.Project,
@@ -88,11 +90,11 @@ func (c Client) send(ctx context.Context, body []byte) (*http.Response, []byte, 
 	case len(answer) > maxBodyBytes:
 		return nil, nil, live.Rejected("the service sent more than %d MiB", maxBodyBytes>>20)
 	}
-	return response, answer, c.Screen(answer)
+	return response, answer, nil
 }
 
-// Screen rejects a text that holds the API key, so that no child, cache or artifact gets it.
-func (c Client) Screen(text []byte) error {
+// screen rejects a text that holds the API key, so that no child, cache or artifact gets it.
+func (c Client) screen(text []byte) error {
 	// A gateway that needs no key is given a word such as "none", which any answer may hold.
 	const shortestKey = 12
 	if len(c.Key) >= shortestKey && bytes.Contains(text, []byte(c.Key)) {

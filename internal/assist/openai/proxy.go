@@ -1,9 +1,11 @@
 package openai
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -16,13 +18,13 @@ import (
 )
 
 const (
-	// maxProxyCalls bounds what one run can spend. With no tools, a run needs one.
-	maxProxyCalls = 3
+	// formatHeader tells the service that the instructions and tools are among the input, as Codex sends them to its newer models.
+	formatHeader = "X-Openai-Internal-Codex-Responses-Lite"
 	// maxRequestBytes is several times the largest task.
 	maxRequestBytes = 8 << 20
 )
 
-// Proxy lets a child process call POST /responses for one run, without the API key.
+// Proxy lets a child process call POST /responses once, without the API key.
 type Proxy struct {
 	// URL is the base URL for the child, on loopback.
 	URL string
@@ -32,7 +34,7 @@ type Proxy struct {
 	client Client
 	model  string
 	server *http.Server
-	calls  atomic.Int32
+	used   atomic.Bool
 	failed atomic.Pointer[error]
 }
 
@@ -67,8 +69,8 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusUnauthorized)
 		return
 	}
-	if p.calls.Add(1) > maxProxyCalls {
-		p.fail(w, live.Rejected("it did not come within %d calls", maxProxyCalls))
+	if p.used.Swap(true) {
+		p.fail(w, live.Rejected("Codex called the service a second time"))
 		return
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
@@ -77,7 +79,10 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusBadRequest)
 		return
 	}
-	answer, err := p.client.post(r.Context(), p.confine(request).AppendJSON(nil))
+	answer, err := p.client.post(r.Context(), http.Header{formatHeader: r.Header[formatHeader]}, p.confine(request).AppendJSON(nil))
+	if err == nil {
+		answer, err = p.sift(answer)
+	}
 	if err != nil {
 		p.fail(w, err)
 		return
@@ -91,11 +96,47 @@ func (p *Proxy) fail(w http.ResponseWriter, err error) {
 	w.WriteHeader(http.StatusBadGateway)
 }
 
-// confine also drops the input items in which Codex offers tools to its newer models.
 func (p *Proxy) confine(request value.Value) value.Value {
-	if input := request.Get("input"); input.IsArray() {
-		request = request.With("input", value.Array(slices.DeleteFunc(slices.Clone(input.Elems()), func(item value.Value) bool { return item.Has("tools") })...))
+	disarm := func(v value.Value) value.Value {
+		if v.Has("tools") {
+			return v.With("tools", value.Array())
+		}
+		return v
 	}
-	return request.Without("background", "previous_response_id", "conversation", "prompt", "tool_choice", "client_metadata").
-		With("model", value.String(p.model)).With("tools", value.Array()).With("store", value.Bool(false))
+	if input := request.Get("input"); input.IsArray() {
+		items := slices.Clone(input.Elems())
+		for i := range items {
+			items[i] = disarm(items[i])
+		}
+		request = request.With("input", value.Array(items...))
+	}
+	return disarm(request).Without("background", "previous_response_id", "conversation", "prompt", "client_metadata").
+		With("model", value.String(p.model)).With("store", value.Bool(false))
 }
+
+// sift turns the service's stream into one that holds the final text and nothing
+// else. No setting takes every tool from Codex: it still runs scripts for its
+// newer models. So no call of a tool may ever reach it.
+func (p *Proxy) sift(stream []byte) ([]byte, error) {
+	var response value.Value
+	var items []value.Value
+	for line := range bytes.Lines(stream) {
+		data, _ := bytes.CutPrefix(line, []byte("data:"))
+		if event, _ := value.Parse(data); event.Get("type").Str() == "response.output_item.done" {
+			items = append(items, event.Get("item"))
+		} else if event.Has("response") {
+			response = event.Get("response")
+		}
+	}
+	text, err := p.client.answerOf(response.Or(value.EmptyObject).With("output", value.Array(items...)))
+	if err != nil {
+		return nil, err
+	}
+	return fmt.Appendf(nil, siftedStream, value.String(string(text)).JSON()), nil
+}
+
+const siftedStream = `data: {"type":"response.output_item.done","item":{"type":"message","role":"assistant","content":[{"type":"output_text","text":%s}]}}
+
+data: {"type":"response.completed","response":{"id":"resp_1"}}
+
+`

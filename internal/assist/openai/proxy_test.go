@@ -11,15 +11,36 @@ import (
 	"retryproof/internal/assist/openai"
 )
 
-func TestProxyForwardsOneEndpointForOneRun(t *testing.T) {
-	const body = `{"model": "m", "input": [{"role": "user", "content": "hello"}, {"type": "additional_tools", "tools": [{"name": "exec"}]}],
+const (
+	formatHeader = "X-Openai-Internal-Codex-Responses-Lite"
+	body         = `{"model": "m", "stream": true, "input": [{"type": "additional_tools", "tools": [{"name": "exec"}]}, {"role": "user", "content": "hello"}],
 		"text": {"format": {"type": "json_schema", "name": "n", "strict": true, "schema": {"type": "object", "additionalProperties": false}}}}`
-	api := mock.Start(t, mock.Says("{}"), mock.Status(http.StatusUnauthorized, ""), mock.Says(mock.Key))
+)
+
+func startProxy(t *testing.T, reply mock.Reply) (*openai.Proxy, *mock.API) {
+	api := mock.Start(t, reply)
 	proxy, err := openai.Client{BaseURL: api.URL, Key: mock.Key, Timeout: time.Minute}.StartProxy(t.Context(), "model")
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer proxy.Close()
+	t.Cleanup(proxy.Close)
+	return proxy, api
+}
+
+func call(t *testing.T, method, url, token string) (status int, answer string) {
+	request, _ := http.NewRequest(method, url, strings.NewReader(body))
+	request.Header = http.Header{"Authorization": {"Bearer " + token}, formatHeader: {"true"}, "Openai-Project": {"the child's choice"}}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	text, _ := io.ReadAll(response.Body)
+	return response.StatusCode, string(text)
+}
+
+func TestProxyForwardsOneEndpointOnce(t *testing.T) {
+	proxy, api := startProxy(t, mock.Says("{}"))
 	token := string(proxy.Token)
 	for i, c := range []struct {
 		method, path, token string
@@ -29,24 +50,22 @@ func TestProxyForwardsOneEndpointForOneRun(t *testing.T) {
 		{"POST", "/files", token, 404, 0},
 		{"GET", "/responses", token, 405, 0},
 		{"POST", "/responses", token, 200, 1},
-		// The service quotes the key in an error, and then in an answer.
-		{"POST", "/responses", token, 502, 2},
-		{"POST", "/responses", token, 502, 3},
-		{"POST", "/responses", token, 502, 3},
+		{"POST", "/responses", token, 502, 1},
 	} {
-		request, _ := http.NewRequest(c.method, proxy.URL+c.path, strings.NewReader(body))
-		request.Header.Set("Authorization", "Bearer "+c.token)
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			t.Fatal(err)
-		}
-		answer, _ := io.ReadAll(response.Body)
-		response.Body.Close()
-		if response.StatusCode != c.status || len(api.Requests()) != c.forwarded || strings.Contains(string(answer), mock.Key) {
-			t.Errorf("call %d: %d after %d were forwarded: %s", i+1, response.StatusCode, len(api.Requests()), answer)
+		if status, _ := call(t, c.method, proxy.URL+c.path, c.token); status != c.status || len(api.Requests()) != c.forwarded {
+			t.Errorf("call %d: %d after %d were forwarded", i+1, status, len(api.Requests()))
 		}
 	}
-	if sent := api.Requests()[0].Body.JSON(); strings.Contains(sent, "exec") || strings.Contains(sent, token) {
-		t.Errorf("the service got %s", sent)
+	if sent := api.Requests()[0]; strings.Contains(sent.Body.JSON(), "exec") || sent.Header.Get(formatHeader) != "true" || sent.Header.Get("OpenAI-Project") != "" {
+		t.Errorf("the service got %v", sent)
+	}
+}
+
+func TestProxyPassesOnNoKeyAndNoToolCall(t *testing.T) {
+	for name, reply := range map[string]mock.Reply{"an error": mock.Status(401, ""), "an echo": mock.Says(mock.Key), "a call": mock.Calls("exec", "{}")} {
+		proxy, _ := startProxy(t, reply)
+		if status, answer := call(t, "POST", proxy.URL+"/responses", string(proxy.Token)); status != http.StatusBadGateway || answer != "" || proxy.Err() == nil {
+			t.Errorf("%s gives %d %q", name, status, answer)
+		}
 	}
 }

@@ -211,7 +211,9 @@ func TestWholeFilesAreRefused(t *testing.T) {
 		"larger than":          strings.Repeat("#", MaxBytes+1),
 		"second YAML document": sampleText() + "---\n" + sampleText(),
 		"is a workflow":        `{"nodes": [], "connections": {}}`,
-		"not valid YAML":       "version: 1\n\tfaults: []",
+		"line 2 has a tab":     "version: 1\n\tfaults: []",
+		"code fence":           "```yaml\nversion: 1\n```",
+		"no-break space":       "version:\u00a01\nfaults: []",
 		"named fields":         "- 1",
 	} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {

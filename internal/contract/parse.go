@@ -74,7 +74,7 @@ func parseYAML(data []byte) (text []byte, document *yaml.Node, err error) {
 		case errors.Is(err, io.EOF):
 			return text, document, nil
 		case err != nil:
-			return nil, nil, fmt.Errorf("not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, nil, explain(text, err)
 		case len(next.Content) == 0 || isNull(next.Content[0]):
 		case document != nil:
 			return nil, nil, &Error{Line: next.Line, Cause: "holds a second YAML document; keep one contract in a file"}
@@ -82,6 +82,28 @@ func parseYAML(data []byte) (text []byte, document *yaml.Node, err error) {
 			document = &next
 		}
 	}
+}
+
+// explain adds to a syntax error the first sign of its likely cause, which the parser does not name.
+func explain(text []byte, err error) error {
+	message := "not valid YAML: " + strings.TrimPrefix(err.Error(), "yaml: ")
+	for i, line := range strings.Split(string(text), "\n") {
+		var sign string
+		switch indented := strings.TrimLeft(line, " "); {
+		case strings.HasPrefix(line, "```"):
+			sign = "a Markdown code fence; remove it"
+		case strings.HasPrefix(line, "<<<<<<<"):
+			sign = "a merge conflict marker; resolve the conflict"
+		case strings.HasPrefix(indented, "\t"):
+			sign = "a tab; indent with spaces"
+		case strings.HasPrefix(indented, "\u00a0") || strings.Contains(line, ":\u00a0"):
+			sign = "a no-break space; replace it with a plain space"
+		default:
+			continue
+		}
+		return fmt.Errorf("%s (line %d has %s)", message, i+1, sign)
+	}
+	return errors.New(message)
 }
 
 func fromYAML(root *yaml.Node) (*Contract, error) {

@@ -55,8 +55,11 @@ func ApproveFile(data []byte, at time.Time) ([]byte, error) {
 		return nil, err
 	}
 	old := child(root, value.String("approval"))
-	spliced := splice(text, root, old, block)
-	if again, err := Parse(spliced); err == nil && again.Approved() && again.Approval.At.Equal(c.Approval.At) {
+	approves := func(text []byte) bool {
+		again, err := Parse(text)
+		return err == nil && again.Approved() && again.Approval.At.Equal(c.Approval.At)
+	}
+	if spliced := splice(text, root, old, block); approves(spliced) {
 		return spliced, nil
 	}
 	// A file in JSON's braces, or one that ends with "...", cannot be edited by lines.
@@ -65,7 +68,21 @@ func ApproveFile(data []byte, at time.Time) ([]byte, error) {
 	} else {
 		root.Content = append(root.Content, textNode("approval"), toYAML(approval))
 	}
-	return encode(document)
+	spellNulls(root)
+	if text, err = encode(document); err == nil && approves(text) {
+		return text, nil
+	}
+	return nil, &Error{Cause: "is laid out so that an approval cannot be added; give each top-level field a line of its own, and end the file with the last"}
+}
+
+// spellNulls keeps the encoder from writing a value that was left out as empty text.
+func spellNulls(n *yaml.Node) {
+	if isNull(n) {
+		n.Value = "null"
+	}
+	for _, inner := range n.Content {
+		spellNulls(inner)
+	}
 }
 
 // splice puts a block in the place of the old approval's lines, or at the end.

@@ -1,0 +1,166 @@
+package evidence
+
+import (
+	"bytes"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"retryproof/examples"
+	"retryproof/internal/contract"
+	"retryproof/internal/search"
+	"retryproof/internal/value"
+	"retryproof/internal/version"
+)
+
+func TestEveryExampleSealsToTheSameBytesAndVerifies(t *testing.T) {
+	for _, path := range append(must(filepath.Glob("../../examples/*.json")), "testdata/followed.json") {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			c := checked(t, subjectOf(t, path))
+			if !bytes.Equal(c.Zip(), checked(t, subjectOf(t, path)).Zip()) {
+				t.Error("the same inputs gave other bytes")
+			}
+			if v := verify(t, c.Zip()); !v.Verified || len(v.Notes) > 0 || v.ReceiptHash != c.ReceiptHash {
+				t.Errorf("got %+v", v)
+			}
+		})
+	}
+}
+
+func TestARepairsCapsule(t *testing.T) {
+	c := repaired(t, refund(t))
+	if !bytes.Equal(c.Zip(), repaired(t, refund(t)).Zip()) {
+		t.Error("the same inputs gave other bytes")
+	}
+	if v := verify(t, c.Zip()); !v.Verified || len(v.Notes) > 0 {
+		t.Errorf("got %+v", v)
+	}
+	r := c.Receipt
+	if r.Verdict != search.Pass || r.Repair.VerdictBefore != search.Fail || r.TraceHash != digest(c.Files[TraceFile]) || r.Repair.PatchHash != digest(c.Files[PatchFile]) {
+		t.Errorf("got the receipt %s", c.ReceiptJSON)
+	}
+	if !bytes.Equal(c.ReceiptJSON, must(value.Parse(c.ReceiptJSON)).Canonical()) {
+		t.Error("the receipt is not canonical")
+	}
+	if d := c.Replay.EffectDivergence; len(c.Replay.Before.Ledger) != 2 || len(c.Replay.After.Ledger) != 1 || d.Node != "Create refund" || d.Execution != 2 {
+		t.Errorf("the effects part at %+v", d)
+	}
+}
+
+func TestFollowedWorkflowsAreEvidence(t *testing.T) {
+	c := checked(t, subjectOf(t, "testdata/followed.json"))
+	if len(c.Receipt.Followed) != 1 {
+		t.Fatalf("followed %+v", c.Receipt.Followed)
+	}
+	swapped := forge(c, func(f files) { f.replace(t, followedFile(0), "POST", "GET") })
+	wantProblem(t, verify(t, swapped), NotReproduced, ReceiptFile)
+}
+
+func TestSealNeedsApproval(t *testing.T) {
+	s := refund(t)
+	s.Contract.Seed = "edited"
+	if _, err := Seal(s, search.Refused(search.Pass, "")); err == nil {
+		t.Error("sealed a contract that was edited after its approval")
+	}
+}
+
+func TestEachChangedMissingOrAddedFileIsNamed(t *testing.T) {
+	c := repaired(t, refund(t))
+	for path, data := range c.Files {
+		f := maps.Clone(c.Files)
+		f[path] = append(bytes.Clone(data), ' ')
+		wantProblem(t, verify(t, pack(f)), ChangedFile, path)
+		delete(f, path)
+		wantProblem(t, verify(t, pack(f)), MissingFile, path)
+	}
+	wantProblem(t, verify(t, repack(c.Files, extra{"notes.txt", 0o644, nil})), AddedFile, "notes.txt")
+}
+
+func TestForgeriesWithRecomputedHashes(t *testing.T) {
+	failing, fixed := checked(t, refund(t)), repaired(t, refund(t))
+	pass := func(f files) {
+		f.replace(t, ReceiptFile, `"verdict":"fail"`, `"verdict":"pass"`)
+		f.replace(t, ResultFile, `"verdict": "fail"`, `"verdict": "pass"`)
+	}
+	forgeries := []struct {
+		name    string
+		capsule *Capsule
+		edit    func(files)
+		kind    Kind
+		file    string
+		// wording marks what another engine may differ in.
+		wording bool
+	}{
+		{"verdict", failing, pass, NotReproduced, ReceiptFile, false},
+		{"invariant", failing, func(f files) { f.replace(t, ReceiptFile, `"broken"`, `"held"`) }, NotReproduced, ReceiptFile, false},
+		{"swapped trace", fixed, func(f files) { f[TraceFile], f[PatchedTraceFile] = f[PatchedTraceFile], f[TraceFile] }, NotReproduced, PatchedTraceFile, false},
+		{"patched workflow", fixed, func(f files) { f.replace(t, PatchedFile, "payments.example", "other.example") }, NotReproduced, PatchedFile, false},
+		{"source workflow", fixed, func(f files) { f.replace(t, SourceFile, "payments.example", "other.example") }, Invalid, PatchFile, false},
+		{"empty patch", fixed, func(f files) { f[PatchFile] = []byte("[]") }, Invalid, PatchFile, false},
+		{"contract", failing, func(f files) { f.replace(t, ContractFile, "faults: 2", "faults: 0") }, Invalid, ContractFile, false},
+		{"fixtures", failing, func(f files) { f[FixturesFile] = []byte("{}") }, NotReproduced, FixturesFile, false},
+		{"listed stranger", fixed, func(f files) { f["run.sh"] = []byte("x") }, AddedFile, "run.sh", false},
+		{"dropped limitations", fixed, func(f files) { delete(f, LimitsFile) }, MissingFile, LimitsFile, false},
+		{"set-up", fixed, func(f files) { f[SetupFile] = []byte("DROP TABLE orders;") }, NotReproduced, SetupFile, true},
+		{"limitation", fixed, func(f files) { f.replace(t, ReceiptFile, "is not signed", "is signed") }, NotReproduced, ReceiptFile, true},
+	}
+	for _, forgery := range forgeries {
+		t.Run(forgery.name, func(t *testing.T) {
+			wantProblem(t, verify(t, forge(forgery.capsule, forgery.edit)), forgery.kind, forgery.file)
+			v := verify(t, forge(forgery.capsule, func(f files) {
+				forgery.edit(f)
+				f.replace(t, ReceiptFile, `"engine":"`+version.Number, `"engine":"0.0.1`)
+			}))
+			if !forgery.wording {
+				wantProblem(t, v, forgery.kind, forgery.file)
+			} else if !v.Verified || !strings.Contains(strings.Join(v.Notes, ""), forgery.file) {
+				t.Errorf("from another engine, want a note on %s, got %+v", forgery.file, v)
+			}
+		})
+	}
+	if v := verify(t, forge(fixed, func(files) {})); !v.Verified {
+		t.Errorf("forge spoils an honest capsule, so the cases above show nothing: %+v", v.Problems)
+	}
+	if v := verify(t, forge(failing, pass)); !strings.Contains(v.Problems[0].Text, `$.verdict is "pass", not "fail"`) {
+		t.Errorf("the forged verdict is not named: %+v", v.Problems)
+	}
+}
+
+func TestALongSearchNeedsLeave(t *testing.T) {
+	s := refund(t)
+	s.Contract.Bounds.Steps = contract.MaxSteps
+	s.Contract.Approve(examples.RefundApproval())
+	data := checked(t, s).Zip()
+	if _, err := Verify(t.Context(), data, VerifyOptions{}); !errors.As(err, new(*BudgetError)) {
+		t.Errorf("got %v", err)
+	}
+	if v := must(Verify(t.Context(), data, VerifyOptions{MaxSteps: contract.MaxSteps})); !v.Verified {
+		t.Errorf("got %+v", v.Problems)
+	}
+}
+
+// The files in testdata/released were written by a release. Never make them again; add a folder for each new format.
+func TestReleasedFormatsOpen(t *testing.T) {
+	for _, folder := range []string{"testdata/released/v1"} {
+		data := must(os.ReadFile(filepath.Join(folder, "capsule.zip")))
+		c, problems, err := Open(data)
+		if err != nil || len(problems)+len(c.bindings()) > 0 {
+			t.Fatalf("%s: %v %+v", folder, err, problems)
+		}
+		s := must(c.subject())
+		if s.Workflow.Hash != c.Receipt.SourceHash || s.Contract.PlanHash() != c.Receipt.PlanHash || must(c.workflow(PatchedFile)).Hash != c.Receipt.Repair.WorkflowHash {
+			t.Errorf("%s: the hashes are no longer those of the receipt", folder)
+		}
+		plan := must(contract.Parse(must(os.ReadFile(filepath.Join(folder, "workflow.contract.yaml")))))
+		if !plan.Approved() || plan.PlanHash() != c.Receipt.Repair.PlanHash {
+			t.Errorf("%s: the contract has lost its approval", folder)
+		}
+		// To every later release it is another engine's.
+		if v := verify(t, forge(c, func(f files) { f.replace(t, ReceiptFile, `"engine":"`, `"engine":"earlier `) })); !v.Verified {
+			t.Errorf("%s: %+v", folder, v.Problems)
+		}
+	}
+}

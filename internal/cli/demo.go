@@ -94,8 +94,8 @@ func (d *demo) tell(page *report.Page, folder string) {
 	tellTrace(page, replay.Before)
 	page.Line(report.Red, "   %s  %s", strings.ToUpper(string(d.Before.Verdict)), score(replay.Before, finding))
 	page.Gap()
-	page.Line(report.Bold, "2. Repair it: %s", d.Candidate.Strategy)
-	page.Line(report.Plain, "   The validator accepts a patch that adds %s.", contract.Count(len(d.Candidate.Manifest.Added), "node"))
+	page.Line(report.Bold, "2. Repair it with a durable claim")
+	page.Line(report.Plain, "   The validator accepts a patch that adds %s (%s).", contract.Count(len(d.Candidate.Manifest.Added), "node"), d.Candidate.Strategy)
 	page.Gap()
 	page.Line(report.Bold, "3. Play the same schedule again")
 	tellTrace(page, replay.After)
@@ -104,7 +104,9 @@ func (d *demo) tell(page *report.Page, folder string) {
 	page.Line(report.Bold, "4. Search the repair: copies, overlaps, 429s, lost responses, crashes")
 	page.Line(report.Green, "   %s  %s, with up to %s each", strings.ToUpper(string(d.After.Verdict)), contract.Count(d.After.Schedules, "schedule"), contract.Count(d.After.Bounds.Faults, "fault"))
 	for _, risk := range d.After.Risks {
-		page.Line(report.Plain, "   Residual risk: %s", risk)
+		for _, line := range wrap("Residual risk: " + risk) {
+			page.Line(report.Plain, "   %s", line)
+		}
 	}
 	page.Gap()
 	page.Line(report.Bold, "5. Seal the evidence, and verify it with a fresh search")
@@ -120,15 +122,33 @@ func (d *demo) tell(page *report.Page, folder string) {
 	page.Line(report.Plain, "Try your own:       retryproof scan my-export.json")
 }
 
-// tellTrace writes the deliveries, the calls to stores and providers, and the answers.
+// tellTrace writes each delivery, with its first use of a store, its effects and its answer.
 func tellTrace(page *report.Page, t *scenario.Trace) {
+	stored := map[int]bool{}
 	for _, m := range t.Timeline {
-		if m.Kind == scenario.Delivered {
+		switch {
+		case m.Kind == scenario.Delivered:
 			page.Line(report.Plain, "   %s", m.Text)
-		} else if m.Notable && m.Kind != scenario.Ended {
-			page.Line(report.Plain, "     %s", m.Text)
+		case m.Kind == scenario.Stored && stored[m.Execution], m.Kind == scenario.Ended, !m.Notable:
+		default:
+			stored[m.Execution] = stored[m.Execution] || m.Kind == scenario.Stored
+			// The indent says whose step it is.
+			page.Line(report.Plain, "     %s", strings.TrimPrefix(m.Text, fmt.Sprintf("Execution %d: ", m.Execution)))
 		}
 	}
+}
+
+// wrap breaks text into lines that fit a narrow terminal.
+func wrap(text string) (lines []string) {
+	const width = 76
+	for word := range strings.FieldsSeq(text) {
+		if last := len(lines) - 1; last >= 0 && len(lines[last])+len(word) < width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
 }
 
 // score counts a trace's deliveries, and the refunds that it makes for a finding's key.

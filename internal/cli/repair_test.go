@@ -122,9 +122,17 @@ func TestCheckWritesEvidenceOfAnyVerdict(t *testing.T) {
 
 func TestDemo(t *testing.T) {
 	sh := newShell(t, nil)
-	sh.run("demo", 0, "evt_refund_001: 2 deliveries, 2 refunds", "durable claim", "evt_refund_001: 2 deliveries, 1 refund\n", "PASS", "VERIFIED")
+	sh.run("demo", 0, "evt_refund_001: 2 deliveries, 2 refunds", "retryproof_claims", "evt_refund_001: 2 deliveries, 1 refund\n", "PASS", "VERIFIED")
 	sh.wantFiles(".")
 	sh.run("demo -o out", 0)
 	sh.run("check out/workflow.json --scripts=off", 0)
 	sh.run("verify out/capsule.zip --scripts=off", 0)
+}
+
+func BenchmarkDemo(b *testing.B) {
+	for b.Loop() {
+		if _, err := new(app).playDemo(b.Context()); err != nil {
+			b.Fatal(err)
+		}
+	}
 }

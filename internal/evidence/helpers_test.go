@@ -32,6 +32,8 @@ func subjectOf(t testing.TB, path string) Subject {
 	s := Subject{Workflow: all[0], Engine: engine.Options{Scripts: script.NewRuntime(script.Options{Off: true}), Others: all[1:]}, ScriptsOff: true}
 	t.Cleanup(s.Engine.Scripts.Close)
 	s.Contract = propose.Draft(s.Workflow, propose.Options{Engine: s.Engine})
+	// One fault shows each bug, and keeps the many searches of these tests quick.
+	s.Contract.Bounds.Faults = 1
 	s.Contract.Approve(examples.RefundApproval())
 	return s
 }

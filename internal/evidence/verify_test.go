@@ -100,7 +100,7 @@ func TestForgeriesWithRecomputedHashes(t *testing.T) {
 		{"patched workflow", fixed, func(f files) { f.replace(t, PatchedFile, "payments.example", "other.example") }, NotReproduced, PatchedFile, false},
 		{"source workflow", fixed, func(f files) { f.replace(t, SourceFile, "payments.example", "other.example") }, Invalid, PatchFile, false},
 		{"empty patch", fixed, func(f files) { f[PatchFile] = []byte("[]") }, Invalid, PatchFile, false},
-		{"contract", failing, func(f files) { f.replace(t, ContractFile, "faults: 2", "faults: 0") }, Invalid, ContractFile, false},
+		{"contract", failing, func(f files) { f.replace(t, ContractFile, "faults: 1", "faults: 0") }, Invalid, ContractFile, false},
 		{"fixtures", failing, func(f files) { f[FixturesFile] = []byte("{}") }, NotReproduced, FixturesFile, false},
 		{"listed stranger", fixed, func(f files) { f["run.sh"] = []byte("x") }, AddedFile, "run.sh", false},
 		{"dropped limitations", fixed, func(f files) { delete(f, LimitsFile) }, MissingFile, LimitsFile, false},

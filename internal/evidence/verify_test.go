@@ -144,23 +144,24 @@ func TestALongSearchNeedsLeave(t *testing.T) {
 
 // The files in testdata/released were written by a release. Never make them again; add a folder for each new format.
 func TestReleasedFormatsOpen(t *testing.T) {
-	for _, folder := range []string{"testdata/released/v1"} {
-		data := must(os.ReadFile(filepath.Join(folder, "capsule.zip")))
-		c, problems, err := Open(data)
+	open := func(name string) *Capsule {
+		c, problems, err := Open(must(os.ReadFile("testdata/released/v1/" + name)))
 		if err != nil || len(problems)+len(c.bindings()) > 0 {
-			t.Fatalf("%s: %v %+v", folder, err, problems)
+			t.Fatalf("%s: %v %+v", name, err, problems)
 		}
-		s := must(c.subject())
-		if s.Workflow.Hash != c.Receipt.SourceHash || s.Contract.PlanHash() != c.Receipt.PlanHash || must(c.workflow(PatchedFile)).Hash != c.Receipt.Repair.WorkflowHash {
-			t.Errorf("%s: the hashes are no longer those of the receipt", folder)
+		if s := must(c.subject()); s.Workflow.Hash != c.Receipt.SourceHash || s.Contract.PlanHash() != c.Receipt.PlanHash {
+			t.Errorf("%s: the hashes are no longer those of the receipt", name)
 		}
-		plan := must(contract.Parse(must(os.ReadFile(filepath.Join(folder, "workflow.contract.yaml")))))
-		if !plan.Approved() || plan.PlanHash() != c.Receipt.Repair.PlanHash {
-			t.Errorf("%s: the contract has lost its approval", folder)
-		}
-		// To every later release it is another engine's.
-		if v := verify(t, forge(c, func(f files) { f.replace(t, ReceiptFile, `"engine":"`, `"engine":"earlier `) })); !v.Verified {
-			t.Errorf("%s: %+v", folder, v.Problems)
-		}
+		return c
+	}
+	c := open("repair.zip")
+	plan := must(contract.Parse(must(os.ReadFile("testdata/released/v1/workflow.contract.yaml"))))
+	if r := c.Receipt.Repair; !plan.Approved() || plan.PlanHash() != r.PlanHash || must(c.workflow(PatchedFile)).Hash != r.WorkflowHash {
+		t.Error("the patched workflow or its contract no longer has the receipt's hash")
+	}
+	// To every later release it is another engine's.
+	earlier := forge(open("check.zip"), func(f files) { f.replace(t, ReceiptFile, `"engine":"`, `"engine":"earlier `) })
+	if v := verify(t, earlier); !v.Verified {
+		t.Errorf("got %+v", v.Problems)
 	}
 }

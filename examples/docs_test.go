@@ -91,7 +91,7 @@ func (s *session) follow(lines []string) (fresh []string) {
 		}
 		shown, got := lines[i+1:i+1+count], s.run(command)
 		if !matches(shown, got) {
-			if shown = got; !*update {
+			if shown = excerpt(shown, got); !*update {
 				s.Errorf("%s:%d: `%s` prints this now (go test ./examples -update):\n%s", s.page, i+1, command, strings.Join(got, "\n"))
 			}
 		}
@@ -125,6 +125,27 @@ func matches(shown, got []string) bool {
 		return matches(shown[1:], got) || len(got) > 0 && matches(shown, got[1:])
 	}
 	return len(got) > 0 && mask(shown[0]) == mask(got[0]) && matches(shown[1:], got[1:])
+}
+
+// excerpt returns the new output, cut where the old one had an ellipsis at its start or end.
+func excerpt(shown, got []string) []string {
+	var before, after []string
+	if len(shown) > 1 && len(got) > 0 && shown[0] == ellipsis {
+		before, got = shown[:1], got[closest(shown[1], got):]
+	}
+	if last := len(shown) - 1; last > 0 && len(got) > 0 && shown[last] == ellipsis {
+		after, got = shown[last:], got[:closest(shown[last-1], got)+1]
+	}
+	return slices.Concat(before, got, after)
+}
+
+// closest returns the place of the first line that shares the longest start with old.
+func closest(old string, lines []string) int {
+	for ; ; old = old[:len(old)-1] {
+		if i := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, old) }); i >= 0 {
+			return i
+		}
+	}
 }
 
 func TestMatches(t *testing.T) {

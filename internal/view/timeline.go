@@ -118,6 +118,7 @@ func (s *step) depict(trace *scenario.Trace, lanes int) {
 	case scenario.Answered:
 		s.to, s.icon, s.caption = 0, "reply", "The answer"
 	case scenario.TimedOut:
+		s.node = -1
 		s.from, s.to, s.icon, s.tone, s.tag = 0, 0, "clock", Warning, "Timeout"
 	case scenario.Killed:
 		s.from, s.to, s.icon, s.tone, s.tag = 1, 1, "warning", Warning, "Crash"
@@ -127,7 +128,7 @@ func (s *step) depict(trace *scenario.Trace, lanes int) {
 	case scenario.Halted:
 		s.icon, s.tone = "unsupported", Warning
 	case scenario.Ended:
-		if s.icon = "check"; trace.Executions[s.Execution-1].Status != scenario.Success {
+		if s.icon, s.node = "check", -1; trace.Executions[s.Execution-1].Status != scenario.Success {
 			s.icon = "cross"
 		}
 	case scenario.NodeRan:

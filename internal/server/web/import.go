@@ -1,0 +1,156 @@
+package web
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/a-h/templ"
+
+	"retryproof/examples"
+	"retryproof/internal/contract"
+	"retryproof/internal/server/service"
+	"retryproof/internal/workflow"
+)
+
+// mostListed is how many earlier imports the first page lists.
+const mostListed = 12
+
+func showHome(v *visit) error {
+	earlier, err := v.earlier()
+	if err != nil {
+		return err
+	}
+	return v.show(homePage(v, earlier, nil))
+}
+
+// earlier returns the session's latest workflows, the newest first.
+func (v *visit) earlier() (workflows []*service.Workflow, err error) {
+	if v.visitor == nil {
+		return nil, nil
+	}
+	contents, err := v.visitor.Contents(v.r.Context())
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range slices.Backward(contents.Resources) {
+		if entry.Kind == service.KindWorkflow && len(workflows) < mostListed {
+			w, err := v.visitor.Workflow(v.r.Context(), entry.ID)
+			if err != nil {
+				return nil, err
+			}
+			workflows = append(workflows, w)
+		}
+	}
+	return workflows, nil
+}
+
+func importWorkflow(v *visit) error {
+	export, origin, err := v.export()
+	if err == nil && v.visitor == nil {
+		// A first upload has no session, and so no token. The origin check has shown that it comes from our page.
+		v.visitor, err = v.gate.Start(v.w, v.r)
+	}
+	if err == nil {
+		var stored *service.Workflow
+		if stored, err = v.visitor.Import(v.r.Context(), export); err == nil {
+			// The fragment tells the page's script which original belongs to this workflow.
+			return v.redirect("/workflows/" + stored.ID + "#" + origin)
+		}
+	}
+	earlier, _ := v.earlier() // The problem matters more than the list.
+	return v.askAgain(err, func(problem *service.Error) templ.Component { return homePage(v, earlier, problem) })
+}
+
+// export returns what the form carries, and whether it is the demo or the user's own.
+func (v *visit) export() (export []byte, origin string, err error) {
+	if v.r.PostFormValue("demo") != "" {
+		return []byte(examples.RefundWorkflow), "demo", nil
+	}
+	if file, _, err := v.r.FormFile("file"); err == nil {
+		defer file.Close()
+		export, err = io.ReadAll(file)
+		return export, "imported", err
+	}
+	if text := v.r.PostFormValue("text"); strings.TrimSpace(text) != "" {
+		return []byte(text), "imported", nil
+	}
+	return nil, "", service.Malformed("There is nothing to import yet. Choose a file, or paste its text.", nil)
+}
+
+func deleteData(v *visit) error {
+	if v.visitor != nil {
+		if err := v.gate.End(v.w, v.r, v.visitor); err != nil {
+			return err
+		}
+	}
+	return v.redirect("/?deleted")
+}
+
+func showImport(d *desk) error {
+	graph, err := d.draw()
+	if err != nil {
+		return err
+	}
+	return d.show(importPage(d, graph))
+}
+
+func draftContract(d *desk) error {
+	job, err := d.visitor.Analyse(d.ctx, d.stored.ID, "", service.AnalysisRequest{Mode: d.r.PostFormValue("mode")})
+	return d.proceed(contractStage, job, err)
+}
+
+// strippedWords lists what import removed.
+func strippedWords(s workflow.Stripped) []string {
+	var list []string
+	for _, part := range []struct {
+		count  int
+		format string
+		noun   string
+	}{
+		{s.CredentialReferences, "%s", "credential reference"},
+		{s.Notes, "The text of %s", "note"},
+		{s.PinnedData, "The pinned data of %s", "node"},
+		{s.StaticData, "%s of static data", "item"},
+		{s.Tags, "%s", "tag"},
+		{s.Metadata, "%s of metadata", "field"},
+	} {
+		if part.count > 0 {
+			list = append(list, fmt.Sprintf(part.format, contract.Count(part.count, part.noun)))
+		}
+	}
+	return list
+}
+
+func durationWords(d time.Duration) string {
+	if d%time.Hour == 0 {
+		return contract.Count(int(d.Hours()), "hour")
+	}
+	return contract.Count(int((d+time.Minute-1)/time.Minute), "minute")
+}
+
+func sizeWords(bytes int) string {
+	if bytes%(1<<20) == 0 {
+		return fmt.Sprintf("%d MiB", bytes>>20)
+	}
+	return fmt.Sprintf("%d bytes", bytes)
+}
+
+// advice says what to do about a problem whose message only names its cause.
+func advice(problem *service.Error) string {
+	switch problem.Code {
+	case "INLINE_SECRET":
+		return "Nothing was kept. In n8n, move the value into a credential, then export again."
+	case "MALFORMED_JSON", "NOT_A_WORKFLOW", "INVALID_WORKFLOW":
+		return "In n8n, open the workflow, choose Download from its menu, and import that file unchanged."
+	case "OVER_LIMIT":
+		return "Split the workflow into sub-workflows, and import them one at a time."
+	case "INVALID_PLAN":
+		return "Nothing was saved. Correct that field and save again."
+	case "NO_REPAIR_FOUND", "INVALID_PATCH":
+		return "Try other options, or follow the cure that each finding names and import the workflow again."
+	}
+	return ""
+}

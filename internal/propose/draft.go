@@ -42,10 +42,10 @@ type drafter struct {
 	samples      []value.Value
 	choiceCounts []int
 	envelopes    []envelope
-	// claimTables lists the tables in which the workflow records an event's key.
-	claimTables []string
+	// wins holds the attempt that last got past an obstacle.
+	wins map[obstacle]int
 	// operands and runLimit belong to the probe that is running.
-runLimit int
+	runLimit int
 	operands map[operand]value.Value
 }
 
@@ -75,7 +75,7 @@ func Draft(w *workflow.Workflow, o Options) *contract.Contract {
 }
 
 func newDrafter(w *workflow.Workflow, options engine.Options) *drafter {
-	d := &drafter{contract: contract.New(w.Name), scripts: options.Scripts, senders: map[*engine.Site]world.Sender{}}
+	d := &drafter{contract: contract.New(w.Name), scripts: options.Scripts, wins: map[obstacle]int{}, senders: map[*engine.Site]world.Sender{}}
 	d.program = compile(d.contract, w, options)
 	d.analysis = symbolic.New(d.program)
 	d.roles, d.recognises = assignRoles(d.program, d.analysis.Graph)
@@ -83,7 +83,7 @@ func newDrafter(w *workflow.Workflow, options engine.Options) *drafter {
 	d.samples, d.choiceCounts, d.envelopes = make([]value.Value, count), make([]int, count), make([]envelope, count)
 	for _, site := range d.analysis.Graph.Order {
 		d.watchOperands(site)
-d.limit(site)
+		d.limit(site)
 	}
 	return d
 }

@@ -49,10 +49,10 @@ func assignRoles(program *engine.Program, graph *symbolic.Graph) (roles []contra
 			continue
 		}
 		for _, reader := range graph.Order {
-			if !decides(reader, write) {
+			if !decides(reader, write) || reader != write && !graph.Leads(reader, func(s *engine.Site) bool { return s == write }) {
 				continue
 			}
-			recognises[reader.Index] = recognises[reader.Index] || reader != write || bookkeeping[write.Index]
+			recognises[reader.Index] = recognises[reader.Index] || inserts(write) && (reader != write || bookkeeping[write.Index])
 			if bookkeeping[write.Index] && graph.Leads(reader, certain) {
 				roles[write.Index] = contract.Guard
 			}
@@ -62,6 +62,15 @@ func assignRoles(program *engine.Program, graph *symbolic.Graph) (roles []contra
 		}
 	}
 	return roles, recognises
+}
+
+// inserts reports whether a store write can add a row.
+func inserts(site *engine.Site) bool {
+	operation := site.Node.Parameters.Get("operation").Str()
+	if query := site.Node.Parameters.Get("query").Str(); query != "" {
+		return strings.Contains(strings.ToLower(query), "insert")
+	}
+	return operation != "update" && !strings.HasPrefix(operation, "delete")
 }
 
 // decides reports whether what a node finds in the table that write changes can decide what follows it.

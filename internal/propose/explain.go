@@ -24,7 +24,7 @@ func explain(explorers []*explorer, target *engine.Site) string {
 	blocked := ""
 	for _, x := range explorers {
 		for _, p := range x.probes {
-			if site := p.haltedAt(x.program); site != nil && blocked == "" && (site == target || x.analysis.Graph.Leads(site, func(s *engine.Site) bool { return s == target })) {
+			if site := p.haltedAt(x.program); site != nil && blocked == "" && x.leadsTo(site, target) {
 				blocked = fmt.Sprintf("The run stops at %q: %s.", site.Name, p.halt.What)
 			}
 			for _, c := range x.obstacles(p, target) {
@@ -40,7 +40,28 @@ func explain(explorers []*explorer, target *engine.Site) string {
 	case blocked != "":
 		return blocked
 	}
+	for _, x := range explorers {
+		if waiting := x.starved(target); waiting != nil {
+			return fmt.Sprintf("%s%q waits for all its inputs, but no one trigger feeds them all; set it to append.", cannotWork, waiting.Name)
+		}
+	}
 	return "No fault-free run leads to it."
+}
+
+// starved returns a node before the target that got items and never ran, or nil.
+func (x *explorer) starved(target *engine.Site) *engine.Site {
+	graph := x.analysis.Graph
+	for _, site := range graph.Order {
+		fed := func(p *probe) bool { return !p.ran[site.Index] && slices.ContainsFunc(graph.In[site.Index], p.took) }
+		if site.Model.Inputs > 1 && slices.ContainsFunc(x.probes, fed) && x.leadsTo(site, target) {
+			return site
+		}
+	}
+	return nil
+}
+
+func (d *drafter) leadsTo(from, to *engine.Site) bool {
+	return from == to || d.analysis.Graph.Leads(from, func(s *engine.Site) bool { return s == to })
 }
 
 func (p *probe) haltedAt(program *engine.Program) *engine.Site {
@@ -59,10 +80,21 @@ func (x *explorer) describe(way passage) string {
 	if way.output == symbolic.Succeeding {
 		slots = x.analysis.Reads(site)
 	}
+	if len(slots) == 0 {
+		slots = x.analysis.Reads(site)
+	}
 	if misread := x.misread(slots); misread != "" {
 		return fmt.Sprintf("%s%q depends on %s.", cannotWork, site.Name, misread)
 	}
 	switch {
+	case strings.Contains(way.message, "does not let an expression read"):
+		return fmt.Sprintf("%s%q fails (%s); read that field in a Code node instead.", cannotWork, site.Name, brief(way.message))
+	case strings.Contains(way.message, "has not run"):
+		return fmt.Sprintf("%s%q reads a node that is not on its way (%s); connect that node before it.", cannotWork, site.Name, brief(way.message))
+	case way.output >= 0 && x.analysis.Closed(site, way.output) && site.Model.Outputs > 1:
+		return fmt.Sprintf("No event can leave %q by %s, because nothing in its condition depends on the event or on an answer. Check the condition and the settings that it reads.", site.Name, outputName(site, way.output))
+	case site.Node.ShortType() == "splitInBatches" && !slices.ContainsFunc(x.analysis.Graph.In[site.Index], func(e symbolic.Edge) bool { return e.Back }):
+		return fmt.Sprintf("%snothing leads back to the loop %q, so it never finishes; connect the end of the loop to it.", cannotWork, site.Name)
 	case way.output == symbolic.Succeeding && site == x.trigger:
 		return fmt.Sprintf("%s%q fails on every event (%s). Correct its settings: a Respond to Webhook node needs the response mode that uses it, and that mode needs one.", cannotWork, site.Name, brief(way.message))
 	case way.output == symbolic.Succeeding && len(slots) == 0:

@@ -5,9 +5,7 @@ import (
 	"slices"
 
 	"retryproof/internal/engine"
-	"retryproof/internal/halt"
 	"retryproof/internal/node"
-	"retryproof/internal/propose/shape"
 	"retryproof/internal/propose/symbolic"
 	"retryproof/internal/value"
 )
@@ -165,8 +163,16 @@ func (x *explorer) attack(way passage) {
 		// What looks impossible gets half the tries.
 		x.misses[way.obstacle]++
 	}
-	if result := x.try(next); result != nil && result.passes(way.obstacle) {
-		x.passed[way] = true
+	result := x.try(next)
+	if result != nil && !result.ran[way.site.Index] {
+		// The change broke something on the way, such as a signature.
+		if stray, _ := result.strays(way.from); stray.site != nil {
+			next, _ = x.amend(passage{result, stray}, x.wins[stray])
+			result = x.try(next)
+		}
+	}
+	if result != nil && result.passes(way.obstacle) {
+		x.passed[way], x.wins[way.obstacle] = true, attempt
 		return
 	}
 	x.misses[way.obstacle]++
@@ -179,47 +185,6 @@ func (p *probe) passes(o obstacle) bool {
 	return p.ran[o.site.Index] && !slices.ContainsFunc(p.runs, func(run *engine.Run) bool {
 		return run.Site == o.site && run.Err != nil && run.Err.Error() == o.message
 	})
-}
-
-// amend returns a plan that may get past the obstacle, and whether the analysis sees a way.
-func (d *drafter) amend(way passage, attempt int) (plan, bool) {
-	p, site := way.from.plan, way.site
-	if choices := d.choiceCounts[site.Index]; choices > 1 && way.output >= 0 {
-		return p.choosing(site, (way.output+attempt)%choices), true
-	}
-	demands, promising := d.analysis.Suggest(p.demands, way.from, site, way.output, attempt)
-	if attempt > 1 && attempt%2 == 1 || !promising || attempt > 0 && demands.Hash() == p.demands.Hash() {
-		if other, ok := d.otherStart(way, attempt); ok {
-			return other, promising
-		}
-		demands = d.analysis.Guess(demands, way.from, site, way.output, attempt)
-	}
-	p.demands = demands
-	return p, promising
-}
-
-// otherStart changes what lies before the obstacle as a whole: whether a lookup finds a row, or which answer a model gives.
-func (d *drafter) otherStart(way passage, attempt int) (plan, bool) {
-	p := way.from.plan
-	var others []plan
-	for _, run := range slices.Backward(way.from.runs) {
-		source, site := d.analysis.Source(run.Site), run.Site
-		if source == nil || site != way.site && !d.analysis.Graph.Leads(site, func(s *engine.Site) bool { return s == way.site }) {
-			continue
-		}
-		if source.Origin == shape.Row && !p.demands.Needs(source.Root) && site.Model.Access != node.Write {
-			other := p
-			other.demands, _ = p.demands.Overriding(source.Root, shape.Goal{Test: shape.Filled})
-			others = append(others, other)
-		}
-		if choices := d.choiceCounts[site.Index]; choices > 1 && site.Model.Outputs <= 1 {
-			others = append(others, p.choosing(site, (p.choices[site.Index]+1+attempt/4)%choices))
-		}
-	}
-	if attempt%4 != 1 || len(others) == 0 {
-		return p, false
-	}
-	return others[attempt/4%len(others)], true
 }
 
 // candidates returns what kept each probe from the target or, if some reach it, from ending well.
@@ -287,7 +252,7 @@ func (x *explorer) troubles(p *probe, distance int) []candidate {
 	}
 	var exits []candidate
 	for _, run := range p.runs {
-		if p.halt == nil || p.halt.Kind != halt.Exhausted || run.Index != 5 {
+		if !p.loops() || run.Index != 5 {
 			continue
 		}
 		for output := range run.Site.Model.Outputs {

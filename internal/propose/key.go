@@ -21,8 +21,8 @@ type key struct {
 }
 
 const (
-	eventWords  = "event idempotency request message msg delivery submission notification update webhook dedupe dedup correlation call response execution run"
-	entityWords = "order payment transaction invoice booking appointment refund charge ticket issue checkout job purchase reservation meeting data object payload"
+	eventWords  = "event idempotency request message msg delivery submission notification update dedupe dedup correlation execution"
+	entityWords = "order payment transaction invoice booking appointment refund charge ticket checkout job purchase reservation"
 	// partyWords name who or where, which many events share.
 	partyWords = "user customer client chat session conversation thread account contact member sender from to author owner channel team tenant org organization " +
 		"workspace project company shop store lead patient employee student agent bot api secret access auth product sheet folder device location candidate"
@@ -156,7 +156,7 @@ func keyRank(slot *shape.Slot, webhook, guarded, statusLike bool) int {
 		name = slot.Parent.Label() + " " + name
 	}
 	switch {
-	case !shape.IsID(slot.Name) && !shape.Mentions(slot.Name, "delivery nonce") && (!guarded || !shape.Mentions(slot.Name, "number reference ref")):
+	case !shape.IsID(slot.Name) && (!guarded || !shape.Mentions(slot.Name, "number reference ref") || !shape.Mentions(name, entityWords)):
 		return 0
 	case shape.Mentions(name, partyWords), strings.HasPrefix(slot.Path(), "$.params") && !guarded:
 		return 0
@@ -166,7 +166,7 @@ func keyRank(slot *shape.Slot, webhook, guarded, statusLike bool) int {
 		return 5
 	case slot.Name == "key" || strings.HasSuffix(strings.ToLower(slot.Name), "key"):
 		return 0
-	case shape.Mentions(name, eventWords):
+	case shape.Mentions(name, eventWords) && !shape.Mentions(name, "call"):
 		return 4
 	case bare && webhook && slot.Parent.Label() == "body":
 		return 3

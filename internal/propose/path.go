@@ -3,6 +3,7 @@ package propose
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"retryproof/internal/contract"
 	"retryproof/internal/engine"
@@ -111,14 +112,14 @@ func (d *drafter) path(model *probe) contract.Path {
 	path := contract.Path{
 		Trigger: model.trigger.Name, Sender: sender.ID, Key: key.paths,
 		SilentLossOnly: model.trigger.Model.Trigger.Mode == "" || !sender.Retries(),
-		Events:         []world.Event{{Item: first.item}, {Item: second.item}},
+		Events:         []world.Event{first.event, second.event},
 		Fixtures:       world.Fixtures{Rows: second.stock.tables()},
 	}
 	if len(first.answers) > 0 {
 		path.Answers = first.answers
 	}
 	for _, site := range d.program.Sites {
-		if answer, ok := second.answers[site.Name]; ok && !value.Equal(answer.Body, first.answers[site.Name].Body) {
+		if answer, ok := second.answers[site.Name]; ok && !sameAnswer(answer, first.answers[site.Name]) {
 			if path.Events[1].Answers == nil {
 				path.Events[1].Answers = map[string]world.Answer{}
 			}
@@ -126,7 +127,25 @@ func (d *drafter) path(model *probe) contract.Path {
 		}
 	}
 	d.assumeKey(model.trigger, key)
+	d.keepFresh(first)
 	return path
+}
+
+// freshRetrySeconds lets several retries fall within the five minutes that checks of a signed timestamp allow.
+const freshRetrySeconds = 45
+
+// keepFresh brings retries closer if the workflow checks a delivery's timestamp.
+// A real sender stamps each attempt anew, and a drafted event cannot.
+func (d *drafter) keepFresh(p *probe) {
+	d.analysis.Source(p.trigger).Root.Walk(func(slot *shape.Slot) {
+		if slot.Steers && slot.In(p.item).Defined() && strings.HasPrefix(slot.Path(), "$.headers") && (shape.Mentions(slot.Name, "timestamp time") || slot.Name == "stripe-signature") {
+			d.contract.Bounds.RetryAfterSeconds = freshRetrySeconds
+		}
+	})
+}
+
+func sameAnswer(a, b world.Answer) bool {
+	return value.Equal(a.Body, b.Body) && slices.EqualFunc(a.Sequence, b.Sequence, value.Equal)
 }
 
 // second returns a probe of the second event. It differs from the first in all that the way allows.
@@ -194,7 +213,8 @@ func (d *drafter) statusMayDiffer(first *probe) bool {
 // follow plays a plan, amending it until it takes the model's way. It returns nil if it does not.
 func (d *drafter) follow(model *probe, p plan, event int, from stock) *probe {
 	const tries = 5
-	for attempt := range tries {
+	attempts := map[obstacle]int{}
+	for range tries {
 		result := d.play(p, event, from)
 		stray, strayed := result.strays(model)
 		if !strayed {
@@ -204,7 +224,8 @@ func (d *drafter) follow(model *probe, p plan, event int, from stock) *probe {
 			return nil
 		}
 		before := p.hash()
-		if p, _ = d.amend(passage{result, stray}, attempt); p.hash() == before && len(result.digests) == 0 {
+		attempts[stray]++
+		if p, _ = d.amend(passage{result, stray}, d.wins[stray]+attempts[stray]-1); p.hash() == before {
 			return nil
 		}
 	}

@@ -3,8 +3,10 @@ package propose
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"retryproof/internal/engine"
+	"retryproof/internal/node/call"
 	"retryproof/internal/propose/shape"
 	"retryproof/internal/value"
 	"retryproof/internal/world"
@@ -18,6 +20,14 @@ type plan struct {
 	demands shape.Demands
 	// choices holds, by site, which of a call's answers to start from: 0 is its sample.
 	choices map[int]int
+	// later, if set, replaces demands when a node asks again about the same item, and so ends a loop.
+	later *shape.Demands
+	// delay is how long after the usual time the event arrives.
+	delay time.Duration
+	// file, if set, is the extension of a file that comes with the event.
+	file string
+	// claims lists the tables in which an event like this one records its key.
+	claims []string
 	// given is set if the user supplied the event.
 	given *given
 	// active, if set, lists by site the nodes whose reads are supplied.
@@ -33,6 +43,10 @@ func (p plan) choosing(site *engine.Site, choice int) plan {
 
 func (p plan) hash() uint64 {
 	hash := value.Mix(value.Mix(p.demands.Hash(), uint64(p.sample)), value.Bool(p.given != nil).Hash())
+	hash = value.Mix(value.Mix(hash, uint64(p.delay)), value.HashString(p.file))
+	if p.later != nil {
+		hash = value.Mix(hash, p.later.Hash())
+	}
 	for _, site := range slices.Sorted(maps.Keys(p.choices)) {
 		hash = value.Mix(value.Mix(hash, uint64(site)), uint64(p.choices[site]))
 	}
@@ -89,17 +103,52 @@ func (m *maker) item() value.Value {
 	return r.Render(m.analysis.Source(m.trigger), m.template(), 0)
 }
 
-// answer returns the fixture for a call, or undefined if the node's own sample will do.
+// fileTypes lists the kinds of file that an event may be tried with, by extension.
+func fileTypes() [][2]string {
+	return [][2]string{
+		{"pdf", "application/pdf"}, {"png", "image/png"}, {"csv", "text/csv"}, {"mp3", "audio/mpeg"},
+		{"xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"},
+	}
+}
+
+func (m *maker) event() world.Event {
+	event := world.Event{Item: m.item()}
+	if m.delay != 0 {
+		event.At = world.Epoch.Add(m.delay + time.Duration(m.Event-1)*time.Minute)
+	}
+	for _, kind := range fileTypes() {
+		if kind[0] == m.file {
+			event.Binary = value.Object(value.M("data", call.File("sample."+kind[0], kind[1], event.Item)))
+		}
+	}
+	return event
+}
+
+// fixture returns what a call is answered. It is zero if the node's own sample will do.
+func (m *maker) fixture(state *engine.State) world.Answer {
+	body := m.answer(state)
+	if m.later == nil {
+		return world.Answer{Body: body}
+	}
+	again := m.plan
+	again.demands = *m.later
+	last, usual := m.newMaker(again, m.Event).answer(state), state.Call.Sample.Or(world.DefaultAnswer())
+	if value.Equal(body, last) {
+		return world.Answer{Body: body}
+	}
+	return world.Answer{Sequence: []value.Value{body.Or(usual), last.Or(usual)}}
+}
+
 func (m *maker) answer(state *engine.State) value.Value {
-	site, call := state.Site, state.Call
+	site, asked := state.Site, state.Call
 	source := m.analysis.Source(site)
 	if source == nil {
 		return value.Undefined
 	}
-	usual := call.Sample.Or(world.DefaultAnswer())
+	usual := asked.Sample.Or(world.DefaultAnswer())
 	body := usual
-	if choice := m.choices[site.Index]; choice > 0 && choice <= len(call.Choices) {
-		body = call.Choices[choice-1]
+	if choice := m.choices[site.Index]; choice > 0 && choice <= len(asked.Choices) {
+		body = asked.Choices[choice-1]
 	}
 	if supplied := m.given.output(site.Name); supplied != nil {
 		body = m.answerFrom(site, supplied, usual)

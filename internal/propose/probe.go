@@ -19,8 +19,11 @@ import (
 type probe struct {
 	plan
 	template, item value.Value
-	answers        map[string]world.Answer
-	stock          stock
+	event          world.Event
+	// claimed lists the tables in which the run recorded the event's key.
+	claimed []string
+	answers map[string]world.Answer
+	stock   stock
 
 	runs []*engine.Run
 	// ran and wrote are indexed by site. taken has a bit for each output that had items.
@@ -100,7 +103,7 @@ func (p *probe) grade() int {
 const (
 	maxProbeItems = 400
 	maxProbeRuns  = 2000
-	maxRestarts = 24
+	maxRestarts   = 24
 	maxItemBytes  = 1 << 20
 )
 
@@ -144,10 +147,11 @@ func (d *drafter) watchOperands(site *engine.Site) {
 // play runs a plan for one of the two events, on top of the rows already in stock.
 func (d *drafter) play(p plan, event int, from stock) *probe {
 	m := d.newMaker(p, event)
-	result := &probe{plan: p, template: m.template(), item: m.item(), stock: from.clone()}
+	result := &probe{plan: p, template: m.template(), event: m.event(), stock: from.clone()}
+	result.item = result.event.Item
 	// A run that turns out to need rows starts again with them.
 	for restarts := 0; !m.run(result, restarts < maxRestarts); {
- restarts++
+		restarts++
 	}
 	d.program.Close()
 	return result
@@ -159,7 +163,7 @@ func (m *maker) run(p *probe, mayRestart bool) (finished bool) {
 	m.operands, m.runLimit = p.operands, m.program.NodeRuns()+maxProbeRuns
 	m.takeDigests()
 	setting, err := world.NewSetting(m.program, world.Setup{
-		Trigger: m.trigger.Name, Events: slices.Repeat([]world.Event{{Item: p.item}}, m.Event),
+		Trigger: m.trigger.Name, Events: slices.Repeat([]world.Event{p.event}, m.Event),
 		Fixtures: world.Fixtures{Answers: p.answers, Rows: p.stock.tables()}, Env: m.analysis.Env, Vars: m.analysis.Vars,
 	})
 	if err != nil {
@@ -207,8 +211,8 @@ func (m *maker) prepare(p *probe, state *engine.State) {
 		source.Generative = source.Generative || state.Call.Generative
 		m.choiceCounts[site.Index], m.samples[site.Index] = 1+len(state.Call.Choices), state.Call.Sample.Or(world.DefaultAnswer())
 	}
-	if body := m.answer(state); body.Defined() {
-		p.answers[site.Name] = world.Answer{Body: body}
+	if fixture := m.fixture(state); fixture.Body.Defined() || fixture.Sequence != nil {
+		p.answers[site.Name] = fixture
 	}
 }
 
@@ -217,8 +221,8 @@ func (m *maker) noteCall(p *probe, state *engine.State, op *world.Operation) {
 	p.wrote[state.Site.Index] = p.wrote[state.Site.Index] || op.Answer.Err == nil && m.program.Writes(state.Site)
 	for _, write := range op.Writes {
 		table := write.Change.Table
-		if write.Kind == world.Inserted && !slices.Contains(m.claimTables, table) && m.holdsKey(write.Change.After.Cells, m.trigger, p.item) {
-			m.claimTables = append(m.claimTables, table)
+		if write.Kind == world.Inserted && !slices.Contains(p.claimed, table) && m.holdsKey(write.Change.After.Cells, m.trigger, p.item) {
+			p.claimed = append(p.claimed, table)
 		}
 	}
 }

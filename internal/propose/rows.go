@@ -108,7 +108,7 @@ func (m *maker) complete(s *stock, source *shape.Source, op *world.Operation) (c
 // isClaim reports whether a wanted row would say that this very event has been handled.
 // Such a row is for a copy to find, and not part of a legitimate event's world.
 func (m *maker) isClaim(want node.Want) bool {
-	return slices.Contains(m.claimTables, want.Table) && m.holdsKey(want.Cells, m.trigger, m.item())
+	return slices.Contains(m.claims, want.Table) && m.holdsKey(want.Cells, m.trigger, m.item())
 }
 
 func (d *drafter) holdsKey(cells value.Value, trigger *engine.Site, item value.Value) bool {

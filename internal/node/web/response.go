@@ -20,9 +20,9 @@ func (r *requester) lookAhead() {
 		case len(filesRead(next)) > 0 && kind != "code" && kind != "function":
 			r.feedsFile = true
 		case kind == "htmlExtract" || (kind == "html" && next.Parameters.Get("operation").Str() == "extractHtmlContent"):
-			r.document = value.String("<html><head><title>Stand-in page</title></head><body><p>Stand-in text " + node.Unique + "</p></body></html>")
+			r.document = value.String("Stand-in page " + node.Unique)
 		case kind == "xml" && next.Parameters.Get("mode").Str() != "jsonToxml":
-			r.document = value.String("<root><id>" + node.Unique + "</id></root>")
+			r.document = value.String("Stand-in document " + node.Unique)
 		}
 	}
 }

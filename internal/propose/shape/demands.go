@@ -14,7 +14,9 @@ type demand struct {
 	slot *Slot
 	goal Goal
 	// clears drops the slot's earlier goals instead of adding one.
-	clears   bool
+	clears bool
+	// witness is a value that meets the slot's goals so far.
+	witness  value.Value
 	previous *demand
 }
 
@@ -70,13 +72,16 @@ func (d Demands) add(slot *Slot, goal Goal, override bool) (Demands, bool) {
 	if slot.Source.Fallible && slot.Parent == slot.Source.Root && slot.Name == "error" && !goal.Holds(value.Undefined) {
 		return d, false
 	}
-	if !slot.allows(append(goals, goal)) {
-		if !override || !slot.allows([]Goal{goal}) {
+	witness, ok := slot.witness(append(goals, goal), d.witness(slot))
+	if !ok {
+		if !override {
+			return d, false
+		} else if witness, ok = slot.witness([]Goal{goal}, value.Undefined); !ok {
 			return d, false
 		}
 		d.last = &demand{slot: slot, clears: true, previous: d.last}
 	}
-	d.last = &demand{slot: slot, goal: goal, previous: d.last}
+	d.last = &demand{slot: slot, goal: goal, witness: witness, previous: d.last}
 	if slot.Parent == nil || goal.Holds(value.Undefined) {
 		return d, true
 	}
@@ -89,17 +94,38 @@ func same(a, b Goal) bool {
 	return operand && a == b
 }
 
-// allows reports whether some value of the slot meets the goals.
-func (s *Slot) allows(goals []Goal) bool {
-	for i, goal := range goals {
-		if goal.Other != nil && slices.ContainsFunc(goals[:i], func(g Goal) bool { return same(g, goal.Negated()) }) {
-			return false
+func (d Demands) witness(slot *Slot) value.Value {
+	for at := d.last; at != nil; at = at.previous {
+		if at.slot == slot {
+			return at.witness
 		}
 	}
-	usual := standIn(s.Kind(), s.Label(), 1)
-	if s.Parent == nil {
-		usual = standIn(List, "", 1)
+	return value.Undefined
+}
+
+// maxTangled is the most goals of one slot that are weighed anew when one more is added.
+const maxTangled = 6
+
+// witness returns a value of the slot that meets the goals. known meets all but the last.
+func (s *Slot) witness(goals []Goal, known value.Value) (value.Value, bool) {
+	last, earlier := goals[len(goals)-1], goals[:len(goals)-1]
+	if last.Other != nil && slices.ContainsFunc(earlier, func(g Goal) bool { return same(g, last.Negated()) }) {
+		return known, false
 	}
-	_, ok := meet(usual, usual, goals, 1)
-	return ok
+	if len(earlier) > 0 && last.Holds(known) {
+		return known, true
+	}
+	usual := standIn(List, "", 1)
+	if s.Parent != nil {
+		usual = standIn(s.Kind(), s.Label(), 1)
+	}
+	if len(goals) <= maxTangled {
+		return meet(usual, usual, goals, 1)
+	}
+	for _, candidate := range last.fixes(known, usual, 1) {
+		if holdAll(goals, candidate) {
+			return candidate, true
+		}
+	}
+	return known, false
 }

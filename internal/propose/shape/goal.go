@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -139,11 +140,11 @@ func (g Goal) fixes(v, usual value.Value, position int) []value.Value {
 	case Above, AtLeast:
 		return around(g.Operand.ToNumber(), g.Not, position)
 	case After:
-		offset, step := time.Duration(g.Operand.Num()-float64(world.Epoch.UnixMilli()))*time.Millisecond, time.Duration(position)
+		offset, step := time.Duration(g.Operand.Num()-float64(world.Epoch.UnixMilli()))*time.Millisecond, time.Duration(position%10+1)
 		if g.Not {
 			step = -step
 		}
-		return []value.Value{Moment(offset + 3*time.Hour*step), Moment(offset + time.Minute*step)}
+		return []value.Value{Moment(offset + 3*time.Hour*step), Moment(offset + 20*time.Second*step)}
 	default:
 	}
 	if g.Not {
@@ -169,12 +170,21 @@ func (g Goal) fixes(v, usual value.Value, position int) []value.Value {
 	case EndsWith:
 		return texts(text+operand, operand)
 	case Matches:
-		example := patternOf(operand).example(position)
-		return texts(example, text+"\n"+example, example+"\n"+text)
+		example := patternOf(operand).example(position, nil)
+		return texts(append(commonFormats(position), example, text+"\n"+example, example+"\n"+text)...)
 	case IsKind:
 		return []value.Value{v, standIn(Kind(g.Operand.Num()), "", position)}
 	default:
 		return []value.Value{v, usual, standIn(KindOf(v), "", position), value.True}
+	}
+}
+
+// commonFormats returns what validation patterns usually ask for. An example made from
+// the pattern alone, such as the date 2222-22-22, would fail the next check.
+func commonFormats(position int) []string {
+	return []string{
+		world.Epoch.AddDate(0, 0, 1+position%4).Format(time.DateOnly), fmt.Sprintf("10:%02d", position%60), Moment(48 * time.Hour).Str(),
+		text("email", position), text("phone", position), text("url", position), text("uuid", position),
 	}
 }
 
@@ -225,7 +235,7 @@ func around(bound float64, below bool, position int) []value.Value {
 // maxLength bounds the texts that a goal can ask for, and maxElements the lists.
 const (
 	maxLength   = 5000
-	maxElements = 12
+	maxElements = 24
 )
 
 func resized(v value.Value, around int) []value.Value {
@@ -236,8 +246,8 @@ func resized(v value.Value, around int) []value.Value {
 		case !v.IsArray():
 			filler := v.StrOr("") + strings.Repeat(" and more", length/9+1)
 			all = append(all, value.String(strings.ToValidUTF8(filler[:length], "")))
-		case length <= maxElements:
-			all = append(all, value.Array(slices.Repeat([]value.Value{v.At(0).Or(value.String("other"))}, length)...))
+		case length <= maxElements || v.At(0).IsString() && length <= maxPieces:
+			all = append(all, value.Array(slices.Concat(v.Elems(), slices.Repeat([]value.Value{v.At(0).Or(value.String("other"))}, length))[:length]...))
 		}
 	}
 	return all

@@ -117,6 +117,8 @@ func number(name string, position int) float64 {
 func text(name string, position int) string {
 	serial := strconv.Itoa(1000 + position)
 	switch last := catalog.LastWord(name); {
+	case last == "uuid" || last == "guid":
+		return fmt.Sprintf("00000000-0000-4000-8000-%012d", 1000+position)
 	case IsID(name) || Among(last, "ids token code ref reference sku hash signature secret delivery"):
 		words := call.Words(name)
 		return words[max(0, len(words)-2)] + "-" + serial

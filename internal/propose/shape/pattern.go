@@ -69,41 +69,53 @@ func (p pattern) matches(text string, unsure bool) bool {
 }
 
 // example returns a text that matches, and differs by position where it can.
-func (p pattern) example(position int) string {
-	var text strings.Builder
-	if p.tree != nil {
-		writeExample(&text, p.tree, position)
+// group, if set, may replace a group's text, and insist on an optional one.
+func (p pattern) example(position int, group func(index int, usual string) (text string, needed bool)) string {
+	if p.tree == nil {
+		return ""
 	}
-	return text.String()
+	w := exampleWriter{position: position, group: group}
+	text, _ := w.write(p.tree)
+	if group != nil {
+		text, _ = group(0, text)
+	}
+	return text
 }
 
-func writeExample(text *strings.Builder, tree *syntax.Regexp, position int) {
-	times := 1
+type exampleWriter struct {
+	position int
+	group    func(index int, usual string) (string, bool)
+}
+
+func (w exampleWriter) write(tree *syntax.Regexp) (text string, needed bool) {
 	switch tree.Op {
 	case syntax.OpLiteral:
-		literal := string(tree.Rune)
 		if tree.Flags&syntax.FoldCase != 0 {
-			literal = strings.ToLower(literal)
+			return strings.ToLower(string(tree.Rune)), false
 		}
-		text.WriteString(literal)
+		return string(tree.Rune), false
 	case syntax.OpCharClass:
-		text.WriteRune(pick(tree.Rune, position))
+		return string(pick(tree.Rune, w.position)), false
 	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
-		text.WriteRune(pick([]rune{'a', 'z'}, position))
+		return string(pick([]rune{'a', 'z'}, w.position)), false
 	case syntax.OpAlternate:
-		writeExample(text, tree.Sub[0], position)
-		return
-	case syntax.OpQuest:
-		times = 0
-	case syntax.OpRepeat:
-		times = tree.Min
+		return w.write(tree.Sub[0])
 	default:
 	}
-	for ; times > 0 && text.Len() < maxLength; times-- {
-		for _, sub := range tree.Sub {
-			writeExample(text, sub, position)
-		}
+	for _, sub := range tree.Sub {
+		subText, subNeeded := w.write(sub)
+		text, needed = text+subText, needed || subNeeded
 	}
+	switch {
+	case tree.Op == syntax.OpCapture && w.group != nil:
+		replaced, insists := w.group(tree.Cap, text)
+		return replaced, needed || insists
+	case tree.Op == syntax.OpQuest && !needed:
+		return "", false
+	case tree.Op == syntax.OpRepeat:
+		return strings.Repeat(text, min(tree.Min, maxLength/(len(text)+1))), needed
+	}
+	return text, needed
 }
 
 // pick returns a plain character from a list of ranges.

@@ -70,9 +70,13 @@ func (s *Slot) kindFor(sample value.Value, wanted func(*Slot) bool) Kind {
 	switch {
 	case has(Parsed) && (known == Text || !fields && known == Unknown):
 		return Text
+	case s.Step == Split || s.Step == Matched:
+		return List
+	case (has(Decoded) || has(Split) || has(Matched)) && known != Object && (s.kind != Date || !s.certain && known != Unknown):
+		return Text
 	case known == Text && s.certain && s.kind == Text:
 		return Text
-	case has(Element) && (known == List || s.certain && s.kind == List || !fields && (known != Object || sample.Len() == 0) && (!s.certain || s.kind != Text)):
+	case (has(Element) || has(Piece)) && (known == List || s.certain && s.kind == List || !fields && (known != Object || sample.Len() == 0) && (!s.certain || s.kind != Text)):
 		return List
 	case fields || known == Object && (!s.certain || sample.Len() == 0 && s.kind != List):
 		return Object
@@ -100,6 +104,9 @@ func (r *Renderer) slot(s *Slot, sample value.Value, position int) value.Value {
 		goals = append(goals, s.Wishes...)
 	}
 	v, _ = meet(v, usual, goals, position)
+	if parsed := s.Find(Parsed, ""); v.IsString() && len(s.Children) > 0 && (parsed == nil || !r.wanted(parsed)) {
+		v, _ = meet(value.String(r.compose(s, v.Str(), position)), usual, r.goals(s), position)
+	}
 	if s.certain && s.kind == Text && (v.IsNumber() || v.IsBool()) {
 		return value.String(v.ToString())
 	}
@@ -148,6 +155,9 @@ func (r *Renderer) usual(s *Slot, sample value.Value, position int) value.Value 
 		return r.list(s, sample, position)
 	case parsed != nil && kind == Text && r.wanted(parsed):
 		return r.jsonText(s, parsed, sample, position)
+	}
+	if s.Step == Piece && s.Parent.inText() && sample.Defined() && !s.certain {
+		return sample
 	}
 	if constant, ok := r.customary(s, sample, kind); ok {
 		return constant
@@ -206,7 +216,14 @@ func (r *Renderer) list(s *Slot, sample value.Value, position int) value.Value {
 	}
 	elems := make([]value.Value, r.length(s, min(usual, maxElements)))
 	for i := range elems {
-		elems[i] = r.slot(element, sample.At(i).Or(sample.At(0)), position+2*i).Or(standIn(Text, s.Label(), position+2*i))
+		elem, own := sample.At(i).Or(sample.At(0)), s.Find(Piece, strconv.Itoa(i))
+		if own == nil || s.Iterated || !r.wanted(own) {
+			elem = r.slot(element, elem, position+2*i)
+		}
+		if own != nil {
+			elem = r.slot(own, elem, position+2*i)
+		}
+		elems[i] = elem.Or(standIn(Text, s.Label(), position+2*i))
 	}
 	return value.Array(append(elems, picked...)...)
 }
@@ -227,23 +244,6 @@ func (r *Renderer) length(s *Slot, usual int) int {
 		}
 	}
 	return usual
-}
-
-func (r *Renderer) jsonText(s, parsed *Slot, sample value.Value, position int) value.Value {
-	inside, _ := value.Parse([]byte(sample.Str()))
-	if !inside.Defined() && len(parsed.Children) == 0 && parsed.kind == Unknown {
-		inside = value.Object(value.M("text", value.String("Sample "+strconv.Itoa(position))))
-	}
-	if inside = r.slot(parsed, inside, position); !inside.Defined() {
-		return value.String("This is not JSON")
-	}
-	text := inside.JSON()
-	for _, wish := range s.Wishes {
-		if fenced := value.String("```json\n" + text + "\n```"); !wish.Holds(value.String(text)) && wish.Holds(fenced) {
-			return fenced
-		}
-	}
-	return value.String(text)
 }
 
 // Kind returns the kind of data that the slot gets.

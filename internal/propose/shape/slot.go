@@ -55,6 +55,13 @@ const (
 	Element
 	// Parsed is the JSON inside a text.
 	Parsed
+	// Decoded is the text inside base64.
+	Decoded
+	// Split is a text's list of pieces, named by the separator. Matched is its list of groups, named by the pattern.
+	Split
+	Matched
+	// Piece is one of those, or an element of a list other than the first, named by its index.
+	Piece
 )
 
 // Slot is one place in a source.
@@ -77,6 +84,8 @@ type Facts struct {
 	Wishes []Goal
 	// Length is the least number of elements that the workflow counts on.
 	Length int
+	// Iterated marks a list of which every element is read.
+	Iterated bool
 	// Steers marks a slot on which a branch depends.
 	Steers bool
 
@@ -203,6 +212,11 @@ func (s *Slot) In(sample value.Value) value.Value {
 		return parent.Get(s.Name)
 	case Element:
 		return parent.At(0)
+	case Piece:
+		index, _ := strconv.Atoi(s.Name)
+		return parent.At(index)
+	case Decoded, Split, Matched:
+		return value.Undefined
 	default:
 		parsed, _ := value.Parse([]byte(parent.Str()))
 		return parsed
@@ -253,7 +267,9 @@ func (s *Slot) Path() string {
 		return "$"
 	case s.Step == Element:
 		return s.Parent.Path() + "[0]"
-	case s.Step == Parsed:
+	case s.Step == Piece && !s.Parent.inText():
+		return s.Parent.Path() + "[" + s.Name + "]"
+	case s.inText():
 		return s.Parent.Path()
 	case strings.ContainsAny(s.Name, `.[]"`) || s.Name == "":
 		return s.Parent.Path() + "[" + strconv.Quote(s.Name) + "]"

@@ -127,6 +127,9 @@ func (a *Analysis) Steering(site *engine.Site, output int) []*shape.Slot {
 	return a.dependencies(a.gate(site, output))
 }
 
+// Closed reports whether it is plain that no item can leave by an output.
+func (a *Analysis) Closed(site *engine.Site, output int) bool { return a.gate(site, output).isFalse() }
+
 // Flaw says what is wrong with a node whatever the data, or is empty.
 func (a *Analysis) Flaw(site *engine.Site) string { return a.nodes[site.Index].flaw }
 

@@ -7,15 +7,10 @@ import (
 
 	"retryproof/internal/propose/shape"
 	"retryproof/internal/value"
-	"retryproof/internal/world"
 )
 
 // nodeReference names the builtin behind $('name'). Its args[0] is the node's item.
 const nodeReference = "$node()"
-
-func currentTime() *term {
-	return &term{op: now, value: value.Number(float64(world.Epoch.UnixMilli()))}
-}
 
 func item(json *term) *term {
 	return objectOf(part{key: "json", is: json}, part{key: "binary", is: unknown()})
@@ -128,7 +123,14 @@ func (r *reader) callBuiltin(f *term, args []*term) *term {
 		return &term{op: same, kind: shape.Text, args: []*term{subject}}
 	case "Number", "parseInt", "parseFloat", "Number.parseInt", "Number.parseFloat":
 		return r.convert(subject, shape.Number)
-	case "String", "Buffer.from", "encodeURIComponent", "decodeURIComponent", "encodeURI":
+	case "atob":
+		return r.inside(subject, shape.Decoded, "")
+	case "Buffer.from":
+		if strings.HasPrefix(argument(args, 1).value.Str(), "base64") {
+			return r.inside(subject, shape.Decoded, "")
+		}
+		return r.convert(subject, shape.Text)
+	case "String", "encodeURIComponent", "decodeURIComponent", "encodeURI":
 		return r.convert(subject, shape.Text)
 	case "Boolean":
 		return negate(negate(subject))
@@ -168,32 +170,6 @@ func (r *reader) callLibrary(name string, args []*term) *term {
 		return scale(subject, 1000)
 	}
 	return unknown(args...)
-}
-
-func looksLikeURL() shape.Goal {
-	return shape.Goal{Test: shape.Matches, Operand: value.String(`/^https:\/\/example\.com\/\w+/`)}
-}
-
-func (r *reader) date(t *term) *term {
-	if t.op == now || t.op == moment || t.isNumeric() {
-		return t
-	}
-	r.expect(t, shape.Date, false)
-	if t.op == joined {
-		r.expectDateAndTime(t.args)
-	}
-	return apply(moment, t)
-}
-
-// expectDateAndTime suits a date that is put together from a day and a time of day.
-func (r *reader) expectDateAndTime(pieces []*term) {
-	patterns := []string{`/^2026-01-1\d$/`, `/^10:3\d$/`}
-	for _, piece := range pieces {
-		if piece.op != constant && len(patterns) > 0 {
-			r.wish(piece, shape.Goal{Test: shape.Matches, Operand: value.String(patterns[0])})
-			patterns = patterns[1:]
-		}
-	}
 }
 
 func (r *reader) isNumber(t *term) *term {
@@ -249,7 +225,10 @@ func (r *reader) entries(t *term, which string) *term {
 		pair := &term{op: list, parts: []part{{is: key, when: truth(true)}, {is: is, when: truth(true)}}}
 		return part{when: when, is: []*term{key, is, pair}[slices.Index([]string{"keys", "values", "entries"}, which)]}
 	}
-	if t.op != object {
+	if t.op == slot && t.slot.Parent != nil && !t.slot.Sample().Defined() {
+		key := &term{op: opaque, name: anyKey, args: []*term{t}}
+		return &term{op: list, origin: t, parts: []part{entry(key, at(t.slot.Child(shape.Field, anyKey)), filled(t))}}
+	} else if t.op != object {
 		return &term{op: list, origin: t, parts: []part{entry(unknown(t), unknown(t), filled(t))}}
 	}
 	result := &term{op: list}

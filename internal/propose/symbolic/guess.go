@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"retryproof/internal/engine"
+	"retryproof/internal/node/call"
 	"retryproof/internal/propose/shape"
 	"retryproof/internal/value"
 )
@@ -21,6 +22,34 @@ func (a *Analysis) Guess(from shape.Demands, e Evidence, site *engine.Site, outp
 	}
 	s.change(slots, shape.Goal{Not: output == Failing || IsErrorOutput(site, output)})
 	return s.demands
+}
+
+// Retype gives one of the slots that go into a node the type that its error names.
+// It fails if the error names none, or once each slot has had its turn.
+func (a *Analysis) Retype(from shape.Demands, site *engine.Site, message string, attempt int) (shape.Demands, bool) {
+	var goal shape.Goal
+	switch {
+	case shape.Mentions(message, "uuid"):
+		goal = shape.Goal{Test: shape.Matches, Operand: value.String(`/^[\da-f-]{36}$/`)}
+	case shape.Mentions(message, "date timestamp timestamptz"):
+		goal = shape.Goal{Test: shape.Matches, Operand: value.String(`/^\d{4}-\d\d-\d\dT/`)}
+	case shape.Mentions(message, "integer bigint numeric number"):
+		goal = shape.Goal{Test: shape.IsKind, Operand: value.Int(int(shape.Number))}
+	case shape.Mentions(message, "boolean"):
+		goal = shape.Goal{Test: shape.IsKind, Operand: value.Int(int(shape.Boolean))}
+	default:
+		return from, false
+	}
+	slots := slices.DeleteFunc(a.Uses(site), func(s *shape.Slot) bool { return len(s.Children) > 0 || s.Parent == nil })
+	// A stand-in that the message quotes holds a word of its field's name.
+	suspected := func(s *shape.Slot) bool { return shape.Mentions(message, strings.Join(call.Words(s.Label()), " ")) }
+	if slices.ContainsFunc(slots, suspected) {
+		slots = slices.DeleteFunc(slots, func(s *shape.Slot) bool { return !suspected(s) })
+	}
+	if attempt >= len(slots) {
+		return from, false
+	}
+	return from.Overriding(slots[attempt], goal)
 }
 
 // Reads returns the innermost slots that the site reads.
@@ -48,7 +77,9 @@ func (s *solver) guess(t *term, g shape.Goal) {
 
 // change gives about half of the slots another value.
 func (s *solver) change(slots []*shape.Slot, wanted shape.Goal) {
-	slots = slices.DeleteFunc(slots, func(slot *shape.Slot) bool { return !s.Ran(slot.Source.Site) })
+	slots = slices.DeleteFunc(slots, func(slot *shape.Slot) bool {
+		return !s.Ran(slot.Source.Site) || slot.Step == shape.Piece && len(slot.Constants) == 0
+	})
 	if len(slots) == 0 {
 		return
 	}

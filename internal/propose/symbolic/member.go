@@ -1,9 +1,7 @@
 package symbolic
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
 	"retryproof/internal/propose/shape"
 	"retryproof/internal/value"
@@ -28,7 +26,7 @@ func (r *reader) standing(t *term) standing {
 		case t.op == slot && !t.slot.Open():
 		case t.op == slot && len(t.slot.Readers) > 0:
 			best = max(best, alreadyRead)
-		case t.op == slot || t.op == opaque && t.name != "":
+		case t.op == slot || t.op == opaque && t.name != "" && t.name != writtenDate:
 			best = max(best, suppliable)
 		case t.candidates() == nil && (t.op != constant || t.value.Defined()):
 			best = present
@@ -101,7 +99,7 @@ func (r *reader) peek(t *term, name string) *term {
 			return r.builtinMember(t, name)
 		case t.op == object:
 			return r.field(t, name)
-		case isIndex && (t.op != slot || index < 20):
+		case isIndex && (t.op != slot || index < maxElements):
 			return r.elementAt(t, index)
 		case t.op == slot:
 			return at(t.slot.Child(shape.Field, name))
@@ -142,27 +140,23 @@ func (r *reader) elementAt(t *term, index int) *term {
 	switch {
 	case t.op == slot && t.slot.Parent == nil:
 		return undefined()
+	case t.op == slot && isPieces(t.slot):
+		return piece(t.slot, index)
 	case t.op == slot:
 		if r.spare == 0 || t.slot.Length == 0 {
 			t.slot.Length = max(t.slot.Length, index+1)
 		}
+		if index > 0 {
+			return piece(t.slot, index)
+		}
 		return at(t.slot.Child(shape.Element, ""))
-	case t.name == "split" && index > 0 && t.value.Str() != "":
-		r.wish(t.parts[0].is, shape.Goal{Test: shape.Matches, Operand: value.String("/" + strings.Repeat(`\w+`+regexp.QuoteMeta(t.value.Str()), min(index, 12)) + `\w+/`)})
-		return &term{op: opaque, args: t.parts[0].is.args, name: excerpt}
 	case t.op == list && len(t.parts) > 0 && (t.origin != nil || index < len(t.parts)):
 		return t.parts[min(index, len(t.parts)-1)].is
 	case t.op == list || t.op == constant && !t.value.IsString():
 		return undefined()
-	case t.op == match:
-		r.wish(t.args[0], shape.Goal{Test: shape.Matches, Operand: t.args[1].value})
-		return &term{op: opaque, args: t.args[:1], name: excerpt}
 	}
 	return unknown(t)
 }
-
-// excerpt names an opaque term that is a piece of the text args[0], in which JSON may be looked for.
-const excerpt = "excerpt"
 
 // maxElements bounds the elements of a list that are followed one by one.
 const maxElements = 40
@@ -187,8 +181,10 @@ func (r *reader) elements(t *term) (parts []part, origin *term) {
 			if t.origin != nil {
 				origin = t.origin
 			}
+		case t.op == slot && isPieces(t.slot):
+			parts, origin = append(parts, part{is: r.read(piece(t.slot, 0)), when: both(when, filled(t))}), t
 		case t.op == slot && t.slot.Parent != nil:
-			t.slot.Length, origin = max(t.slot.Length, 2), t
+			t.slot.Length, t.slot.Iterated, origin = max(t.slot.Length, 2), true, t
 			parts = append(parts, part{is: r.read(at(t.slot.Child(shape.Element, ""))), when: both(when, filled(t))})
 		case t.op != constant && t.op != object && t.op != slot:
 			parts, origin = append(parts, part{is: unknown(t), when: when}), t
@@ -229,6 +225,9 @@ func anyPresent(parts []part) *term {
 	return result
 }
 
+// anyKey is the field that stands for all those of an object whose keys are data.
+const anyKey = "sample"
+
 // index reads a property whose name is computed.
 func (r *reader) index(t, key *term) *term {
 	if key.op == constant {
@@ -236,6 +235,8 @@ func (r *reader) index(t, key *term) *term {
 	}
 	return r.read(r.through(t, func(t *term) *term {
 		switch {
+		case t.op == slot && key.name == anyKey:
+			return at(t.slot.Child(shape.Field, anyKey))
 		case t.op == list || t.op == slot && key.isNumeric():
 			return r.anyElement(t)
 		case t.op != object || len(t.parts) == 0 || slices.ContainsFunc(t.parts, func(p part) bool { return p.spread }):
@@ -326,24 +327,4 @@ func (r *reader) hasKind(t *term, name string) *term {
 	}
 	r.expect(t, kind, false)
 	return ask(shape.IsKind, t, fixed(value.Int(int(kind))))
-}
-
-// parse is JSON.parse.
-func (r *reader) parse(t *term) *term {
-	return r.read(r.through(t, func(t *term) *term {
-		switch {
-		case t.op == slot && t.slot.Parent != nil:
-			parsed := at(t.slot.Child(shape.Parsed, ""))
-			r.breaks = append(r.breaks, negate(exists(parsed)))
-			return parsed
-		case t.op == constant:
-			v, _ := value.Parse([]byte(t.value.Str()))
-			return fromValue(v)
-		case t.op == opaque && t.name == excerpt:
-			return r.parse(t.args[0])
-		case t.op == object || t.op == list || t.op == slot:
-			return t
-		}
-		return unknown(t)
-	}))
 }

@@ -2,20 +2,13 @@ package symbolic
 
 import (
 	"slices"
-	"strings"
 
 	"retryproof/internal/propose/shape"
 	"retryproof/internal/value"
 )
 
-const (
-	listMethods = "map filter forEach some every find findLast findIndex flatMap reduce join sort reverse flat push unshift " +
-		"pop shift first last pluck unique removeDuplicates compact sum toSorted randomItem"
-	// keepingMethods change a text in ways that most tests do not notice.
-	keepingMethods = "trim trimStart trimEnd toLowerCase toUpperCase toLocaleLowerCase replace replaceAll normalize " +
-		"substring substr padStart padEnd removeTags removeMarkdown toTitleCase toSentenceCase urlDecode"
-	dateMethods = "getTime valueOf toMillis toJSDate setZone toUTC toLocal startOf endOf plus minus diff diffNow toDateTime toDate toSeconds"
-)
+const listMethods = "map filter forEach some every find findLast findIndex flatMap reduce join sort reverse flat push unshift " +
+	"pop shift first last pluck unique removeDuplicates compact sum toSorted randomItem"
 
 func (r *reader) method(receiver *term, name string, args []*term) *term {
 	subject := argument(args, 0)
@@ -74,63 +67,8 @@ func (r *reader) method(receiver *term, name string, args []*term) *term {
 	return r.textMethod(receiver, name, args)
 }
 
-func (r *reader) textMethod(receiver *term, name string, args []*term) *term {
-	subject := argument(args, 0)
-	if shape.Among(name, keepingMethods+" split startsWith endsWith match matchAll search charAt isEmail isUrl extractDomain extractEmail extractUrl") {
-		r.expect(receiver, shape.Text, true)
-	}
-	switch name {
-	case "startsWith":
-		return r.compare(shape.StartsWith, receiver, subject)
-	case "endsWith":
-		return r.compare(shape.EndsWith, receiver, subject)
-	case "match":
-		return r.matching(receiver, subject, false)
-	case "matchAll":
-		return each(r.matching(receiver, subject, false), receiver)
-	case "isEmail":
-		return r.matching(receiver, fixed(value.String(`/^\w+@example\.com$/`)), true)
-	case "isUrl":
-		return r.matching(receiver, fixed(looksLikeURL().Operand), true)
-	case "split":
-		return r.split(receiver, subject)
-	}
-	switch {
-	case receiver.op == constant && (name == "toLowerCase" || name == "trim"):
-		return fixed(value.String(map[string]func(string) string{"toLowerCase": strings.ToLower, "trim": strings.TrimSpace}[name](receiver.value.Str())))
-	case shape.Among(name, keepingMethods):
-		return apply(same, receiver)
-	}
-	return unknown(append([]*term{receiver}, args...)...)
-}
-
-func (r *reader) split(text, separator *term) *term {
-	if text.op == constant && separator.op == constant {
-		result := &term{op: list}
-		for piece := range strings.SplitSeq(text.value.Str(), separator.value.Str()) {
-			result.parts = append(result.parts, part{is: fixed(value.String(piece)), when: truth(true)})
-		}
-		return result
-	}
-	// A piece is taken to be like the whole: a test of it is met by a text that is just that piece.
-	pieces := each(apply(same, text), unknown(text))
-	pieces.name, pieces.value = "split", separator.value
-	return pieces
-}
-
-func (r *reader) matching(text, pattern *term, asTruth bool) *term {
-	switch {
-	case pattern.op != constant:
-		return unknown(text, pattern)
-	case asTruth:
-		r.expect(text, shape.Text, false)
-		return ask(shape.Matches, text, pattern)
-	}
-	return apply(match, text, pattern)
-}
-
 func (r *reader) contains(container, element *term) *term {
-	if container.op != list || container.name == "split" {
+	if container.op != list {
 		return r.compare(shape.Contains, container, element)
 	}
 	parts, _ := r.elements(container)
@@ -240,34 +178,4 @@ func (r *reader) pick(from, predicate *term) *term {
 		}
 	}
 	return nil
-}
-
-func unitMs(unit string) float64 {
-	return map[string]float64{"second": 1e3, "minute": 6e4, "hour": 36e5, "day": 864e5, "week": 6048e5, "month": 2592e6, "year": 31536e6}[strings.TrimSuffix(unit, "s")]
-}
-
-func (r *reader) dateMethod(receiver *term, name string, args []*term) *term {
-	subject := argument(args, 0)
-	switch name {
-	case "toDateTime", "toDate":
-		return r.date(receiver)
-	case "toSeconds":
-		return scale(receiver, 1e-3)
-	case "plus", "minus":
-		offset := subject.value.Num() * unitMs(argument(args, 1).value.Str())
-		for _, p := range subject.parts {
-			offset += p.is.value.Num() * unitMs(p.key)
-		}
-		if name == "minus" {
-			offset = -offset
-		}
-		return apply(sum, receiver, fixed(value.Number(offset)))
-	case "diff", "diffNow":
-		if name == "diffNow" {
-			args = append([]*term{currentTime()}, args...)
-		}
-		span, unit := apply(sum, receiver, scale(r.date(argument(args, 0)), -1)), argument(args, 1).value.StrOr("seconds")
-		return objectOf(part{key: unit, is: scale(span, 1/unitMs(unit))})
-	}
-	return receiver
 }

@@ -105,7 +105,9 @@ func (r *reader) code(f *facts) *term {
 		}
 		return r.through(t, func(t *term) *term {
 			if t.op == object && slices.ContainsFunc(t.parts, func(p part) bool { return p.key == "json" || p.spread && isItem(p.is) }) {
-				return r.field(t, "json")
+				json := r.field(t, "json")
+				r.expect(json, shape.Object, true)
+				return json
 			}
 			return t
 		})
@@ -150,7 +152,7 @@ func (r *reader) editFields(parameters *term) *term {
 // decode is the JSON in a text, or the object itself.
 func (r *reader) decode(t *term) *term {
 	return r.through(t, func(t *term) *term {
-		if t.op == constant || t.op == slot && t.slot.Sample().IsString() || t.name == excerpt {
+		if t.op == constant || t.op == slot && t.slot.Sample().IsString() || t.op == slot && t.slot.Step == shape.Piece {
 			return r.parse(t)
 		}
 		return t
@@ -162,7 +164,7 @@ func (r *reader) cast(v *term, kind shape.Kind) *term {
 	case shape.Unknown:
 		return v
 	case shape.List, shape.Object:
-		if v.op == same {
+		if v.op == same && r.standing(v) != missing && v.kind != shape.Text {
 			return r.parse(v)
 		}
 		v = r.decode(v)

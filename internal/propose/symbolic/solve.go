@@ -130,18 +130,19 @@ func (s *solver) attain(t *term, g shape.Goal) bool {
 	case sum, scaled, absolute, moment:
 		return s.number(t, g)
 	default:
-		if t.name == excerpt && g.Test == shape.Equals && !g.Not {
-			return s.solve(t.args[0], shape.Goal{Test: shape.Contains, Operand: g.Operand})
-		}
 		s.guess(t, g)
 		return true
 	}
 }
 
 func (s *solver) demand(slot *shape.Slot, g shape.Goal) (ok bool) {
+	if slot.Step == shape.Matched && !g.Holds(value.Array(value.True)) {
+		return s.demand(slot.Parent, shape.Goal{Test: shape.Matches, Operand: value.String(slot.Name), Not: true})
+	}
 	if source := slot.Source; source.Origin == shape.Event && !slot.Open() && !slot.In(s.Sample()).Defined() {
 		return g.Holds(value.Undefined)
 	}
+	s.steps += len(s.demands.Of(slot))
 	if s.override {
 		s.demands, ok = s.demands.Overriding(slot, g)
 	} else {

@@ -75,7 +75,7 @@ func (r *reader) suit(name string, v *term) {
 	case "url":
 		r.wish(v, looksLikeURL())
 	case "sendTo", "toEmail":
-		r.wish(v, shape.Goal{Test: shape.Matches, Operand: value.String(`/^\w+@example\.com$/`)})
+		r.wish(v, looksLikeEmail())
 	case "dateTime", "date", "startDate", "endDate", "start", "end", "magnitude":
 		r.expect(v, shape.Date, false)
 	case "amount", "limit", "batchSize", "responseCode":

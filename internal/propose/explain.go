@@ -45,7 +45,7 @@ func explain(explorers []*explorer, target *engine.Site) string {
 			return fmt.Sprintf("%s%q waits for all its inputs, but no one trigger feeds them all; set it to append.", cannotWork, waiting.Name)
 		}
 	}
-	return "No fault-free run leads to it."
+	return "No drafted run makes it write. " + supplyData
 }
 
 // starved returns a node before the target that got items and never ran, or nil.
@@ -101,6 +101,8 @@ func (x *explorer) describe(way passage) string {
 		return fmt.Sprintf("%q failed on every run (%s). Correct it, or supply a saved execution with `propose --execution FILE`.", site.Name, brief(way.message))
 	case way.output == symbolic.Succeeding:
 		return fmt.Sprintf("%q failed on the drafted data (%s). %s", site.Name, brief(way.message), supplyData)
+	case way.output == symbolic.Silent:
+		return fmt.Sprintf("The loop through %q did not end. Give that node a sequence of answers that ends it.", site.Name)
 	case !movable(way.obstacle):
 		return fmt.Sprintf("Only a failure of %q leads to it.", site.Name)
 	case site.Model.Kind == node.KindStore:
@@ -140,7 +142,7 @@ func outputName(site *engine.Site, output int) string {
 	case symbolic.IsErrorOutput(site, output):
 		return "its error output"
 	case site.Node.ShortType() == "if":
-		return "its " + []string{"true", "false"}[min(output, 1)] + " output"
+		return "its " + []string{"true", "false"}[min(max(output, 0), 1)] + " output"
 	case site.Model.Outputs <= 1:
 		return "its output"
 	}

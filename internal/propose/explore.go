@@ -153,7 +153,7 @@ func (x *explorer) fitness(c candidate) int {
 
 // movable reports whether other data could help. A call's error output is for faults to reach.
 func movable(o obstacle) bool {
-	return o.output == symbolic.Succeeding || !symbolic.IsErrorOutput(o.site, o.output) || o.site.Model.Kind == node.KindLogic
+	return !symbolic.IsErrorOutput(o.site, o.output) || o.site.Model.Kind == node.KindLogic
 }
 
 func (x *explorer) attack(way passage) {
@@ -179,7 +179,9 @@ func (x *explorer) attack(way passage) {
 }
 
 func (p *probe) passes(o obstacle) bool {
-	if o.output != symbolic.Succeeding {
+	if o.output == symbolic.Silent {
+		return !p.loops()
+	} else if o.output != symbolic.Succeeding {
 		return p.took(symbolic.Edge{From: o.site, Output: o.output})
 	}
 	return p.ran[o.site.Index] && !slices.ContainsFunc(p.runs, func(run *engine.Run) bool {
@@ -209,6 +211,9 @@ func (x *explorer) obstacles(p *probe, target *engine.Site) []candidate {
 	var found []candidate
 	if failure := p.failure(target); failure != nil {
 		found = append(found, candidate{passage{p, *failure}, 0})
+	} else if p.ran[target.Index] && target.Model.Kind == node.KindStore {
+		// It found no row to change.
+		found = append(found, candidate{passage{p, obstacle{site: target}}, 0})
 	}
 	distances := map[*engine.Site]int{target: 0}
 	for todo := []*engine.Site{target}; len(todo) > 0; todo = todo[1:] {
@@ -254,6 +259,9 @@ func (x *explorer) troubles(p *probe, distance int) []candidate {
 	for _, run := range p.runs {
 		if !p.loops() || run.Index != 5 {
 			continue
+		}
+		if run.Site.Model.Kind == node.KindCall && run.Site.Model.Access == node.Read {
+			exits = append(exits, candidate{passage{p, obstacle{site: run.Site, output: symbolic.Silent}}, distance + 1})
 		}
 		for output := range run.Site.Model.Outputs {
 			if !p.took(symbolic.Edge{From: run.Site, Output: output}) {

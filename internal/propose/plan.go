@@ -64,7 +64,7 @@ type maker struct {
 
 func (d *drafter) newMaker(p plan, event int) *maker {
 	m := &maker{drafter: d, plan: p}
-	m.Renderer = shape.Renderer{Demands: p.demands, Event: event, Lookup: m.lookup}
+	m.Renderer = shape.Renderer{Demands: p.demands, Event: event, SameAnswers: d.sender(p.trigger).Ticks, Lookup: m.lookup}
 	if p.active != nil {
 		m.Active = func(site int) bool { return p.active[site] }
 	}
@@ -92,7 +92,8 @@ func (m *maker) template() value.Value {
 	if m.given != nil && len(m.given.events) > 0 {
 		return m.given.events[min(m.Event, len(m.given.events))-1]
 	}
-	return world.Expand(m.analysis.Source(m.trigger).Samples[m.sample].Or(value.EmptyObject), uint64(1000+m.Event))
+	sample := m.analysis.Source(m.trigger).Samples[m.sample].Or(value.EmptyObject)
+	return world.Expand(shape.Vary(sample, m.Event), uint64(1000+m.Event))
 }
 
 func (m *maker) item() value.Value {
@@ -163,7 +164,7 @@ func (m *maker) shaped(source *shape.Source, e envelope, body value.Value) value
 	switch count := m.Count(source, max(1, len(body.Elems()))); {
 	case e.field != "":
 		return m.Render(source, e.wrap(body), 0).Get(e.field).Or(value.EmptyObject)
-	case count == 0 && !body.IsArray():
+	case count == 0 && !body.IsArray() && !slices.ContainsFunc(m.demands.Of(source.Root), func(g shape.Goal) bool { return g.OfLength }):
 		return value.EmptyObject
 	case count == 1 && !body.IsArray():
 		return m.Render(source, body, 0)

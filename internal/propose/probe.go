@@ -218,7 +218,7 @@ func (m *maker) prepare(p *probe, state *engine.State) {
 
 func (m *maker) noteCall(p *probe, state *engine.State, op *world.Operation) {
 	p.ran[state.Site.Index] = true
-	p.wrote[state.Site.Index] = p.wrote[state.Site.Index] || op.Answer.Err == nil && m.program.Writes(state.Site)
+	p.wrote[state.Site.Index] = p.wrote[state.Site.Index] || m.program.Writes(state.Site) && (len(op.Writes) > 0 || state.Call.Store == nil)
 	for _, write := range op.Writes {
 		table := write.Change.Table
 		if write.Kind == world.Inserted && !slices.Contains(p.claimed, table) && m.holdsKey(write.Change.After.Cells, m.trigger, p.item) {

@@ -2,9 +2,11 @@ package shape
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"retryproof/internal/node/call"
@@ -149,4 +151,32 @@ func Variable(name string) value.Value {
 		return value.String(text(name, 0))
 	}
 	return value.String("stand-in-" + strings.Join(call.Words(name), "-"))
+}
+
+var standInNumber = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(Sample .*?|person|\+1555555010|https://example\.com/)(\d)($|[@/])`)
+})
+
+// Vary returns a sample as a later event has it: with other stand-ins and numeric ids.
+func Vary(sample value.Value, event int) value.Value { return vary(sample, "", event-1) }
+
+func vary(v value.Value, name string, shift int) value.Value {
+	switch {
+	case shift == 0:
+	case v.IsObject():
+		for key, member := range v.Members() {
+			v = v.With(key, vary(member, key, shift))
+		}
+	case v.IsArray():
+		elems := slices.Clone(v.Elems())
+		for i, elem := range elems {
+			elems[i] = vary(elem, name, shift)
+		}
+		return value.Array(elems...)
+	case v.IsNumber() && IsID(name):
+		return value.Number(v.Num() + float64(100*shift))
+	case v.IsString():
+		return value.String(standInNumber().ReplaceAllString(v.Str(), "${1}${2}"+strconv.Itoa(1+shift)+"${3}"))
+	}
+	return v
 }

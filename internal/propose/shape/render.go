@@ -15,6 +15,8 @@ type Renderer struct {
 	Demands Demands
 	// Event counts from 1. The events and rows of different ones differ wherever they may.
 	Event int
+	// SameAnswers keeps the answers of all events alike. Otherwise they differ in what a store is asked about.
+	SameAnswers bool
 	// Active, if set, picks the sites whose reads are supplied.
 	Active func(site int) bool
 	// Lookup returns a slot's value, for the goals that name another slot.
@@ -26,6 +28,7 @@ type Renderer struct {
 const (
 	rowPositions    = 10
 	answerPositions = 20
+	laterPositions  = 14
 )
 
 // Render returns a source's item: the sample, with what the workflow reads.
@@ -94,6 +97,9 @@ func (r *Renderer) slot(s *Slot, sample value.Value, position int) value.Value {
 	goals := r.goals(s)
 	if !r.wanted(s) && len(goals) == 0 {
 		return sample
+	}
+	if s.Stored && s.Source.Origin == Answer && !r.SameAnswers && len(s.Children) == 0 {
+		sample, position = Vary(sample, r.Event), position+(r.Event-1)*laterPositions
 	}
 	usual := r.usual(s, sample, position)
 	v := usual

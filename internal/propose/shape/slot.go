@@ -86,6 +86,8 @@ type Facts struct {
 	Length int
 	// Iterated marks a list of which every element is read.
 	Iterated bool
+	// Stored marks a slot by which a store, or a script, looks something up.
+	Stored bool
 	// Steers marks a slot on which a branch depends.
 	Steers bool
 

@@ -103,9 +103,16 @@ func (a *Analysis) Update() {
 	for _, site := range a.Graph.Order {
 		a.output(site)
 	}
-	var gates []*term
-	for _, n := range a.nodes {
+	var gates, keys []*term
+	for _, site := range a.Graph.Order {
+		n := &a.nodes[site.Index]
 		gates = append(append(gates, n.gates...), n.fails)
+		if site.Model.Kind == node.KindStore && site.Model.Access != node.Write || site.Node.ShortType() == "code" || site.Node.Parameters.Has("query") {
+			keys = append(keys, n.uses...)
+		}
+	}
+	for _, s := range a.dependencies(keys...) {
+		s.Stored = true
 	}
 	for _, s := range a.dependencies(gates...) {
 		s.Steers = true
@@ -209,7 +216,9 @@ func (a *Analysis) gate(site *engine.Site, output int) *term {
 	switch {
 	case n.fails == nil:
 		return unknown()
-	case output == Failing || IsErrorOutput(site, output):
+	case output == Silent && n.source != nil:
+		return ask(shape.Equals, apply(length, at(n.source.Root)), fixed(value.Int(0)))
+	case IsErrorOutput(site, output):
 		return n.fails
 	case output >= 0 && output < len(n.gates):
 		return both(negate(n.fails), n.gates[output])

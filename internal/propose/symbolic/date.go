@@ -59,6 +59,9 @@ func (r *reader) dateMethod(receiver *term, name string, args []*term) *term {
 	subject := argument(args, 0)
 	switch name {
 	case "toDateTime", "toDate":
+		if subject.value.Str() == "ms" {
+			return r.convert(receiver, shape.Number)
+		}
 		return r.date(receiver)
 	case "toISO", "toISOString":
 		return &term{op: opaque, name: writtenDate, args: []*term{receiver}}

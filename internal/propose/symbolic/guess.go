@@ -17,10 +17,10 @@ func (a *Analysis) Guess(from shape.Demands, e Evidence, site *engine.Site, outp
 	s := a.newSolver(from, e, site, attempt+1)
 	s.override = true
 	slots := a.Steering(site, output)
-	if len(slots) == 0 || output == Succeeding || output == Failing || IsErrorOutput(site, output) {
+	if len(slots) == 0 || output == Succeeding || IsErrorOutput(site, output) {
 		slots = a.Reads(site)
 	}
-	s.change(slots, shape.Goal{Not: output == Failing || IsErrorOutput(site, output)})
+	s.change(slots, shape.Goal{Not: IsErrorOutput(site, output)})
 	return s.demands
 }
 

@@ -10,10 +10,10 @@ import (
 	"retryproof/internal/value"
 )
 
-// Succeeding and Failing stand in for an output: the node ends without, or with, an error.
+// Succeeding and Silent stand in for an output: the node ends without an error, or its answer holds no item.
 const (
 	Succeeding = -2
-	Failing    = -3
+	Silent     = -3
 )
 
 // solverSteps bounds the work on one suggestion.

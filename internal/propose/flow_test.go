@@ -45,8 +45,8 @@ func code(name, source string) step {
 func check(name, left, operator, right string) step {
 	kind, operation, _ := strings.Cut(operator, ".")
 	return step{name: name, kind: "if", version: 2.2, parameters: fmt.Sprintf(`{"conditions": {"combinator": "and", "options": {"version": 2},
-		"conditions": [{"leftValue": %s, "rightValue": %s, "operator": {"type": %q, "operation": %q, "singleValue": %t}}]}}`,
-		quote("={{ "+left+" }}"), right, kind, operation, right == `""`)}
+		"conditions": [{"leftValue": %s, "rightValue": %s, "operator": {"type": %q, "operation": %q, "singleValue": %t, "rightType": %q}}]}}`,
+		quote("={{ "+left+" }}"), right, kind, operation, right == `""`, strings.Replace(kind, "array", "number", 1))}
 }
 
 func holds(name, expression string) step { return check(name, expression, "boolean.true", `""`) }

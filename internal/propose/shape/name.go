@@ -121,7 +121,10 @@ func text(name string, position int) string {
 	switch last := catalog.LastWord(name); {
 	case last == "uuid" || last == "guid":
 		return fmt.Sprintf("00000000-0000-4000-8000-%012d", 1000+position)
-	case IsID(name) || Among(last, "ids token code ref reference sku hash signature secret delivery"):
+	case Mentions(name, "token secret password signature authorization jwt apikey") || last == "key" && Mentions(name, "api access private auth license"):
+		// The secret scan of a contract lets such a value pass.
+		return "example-" + serial
+	case IsID(name) || Among(last, "ids code ref reference sku hash delivery"):
 		words := call.Words(name)
 		return words[max(0, len(words)-2)] + "-" + serial
 	case Mentions(name, "phone mobile whatsapp tel telefone telefono"):

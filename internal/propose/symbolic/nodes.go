@@ -43,21 +43,19 @@ func (r *reader) node(f *facts) *term {
 	parameters := r.parameter(n.Parameters)
 	f.uses = []*term{r.members(parameters, []string{"workflowInputs", "value"}), parameters}
 	r.attached(n, 0)
-	switch operation := n.Parameters.Get("operation").StrOr("splitOutItems"); n.ShortType() {
+	kind := n.ShortType()
+	if kind == "itemLists" {
+		kind = n.Parameters.Get("operation").StrOr("splitOutItems")
+	}
+	switch kind {
 	case "set":
 		return r.editFields(parameters)
 	case "merge":
 		return r.merge(f)
-	case "splitOut":
+	case "splitOut", "splitOutItems":
 		return r.splitOut(f)
-	case "aggregate":
+	case "aggregate", "aggregateItems", "concatenateItems":
 		return r.aggregate()
-	case "itemLists":
-		if operation == "splitOutItems" {
-			return r.splitOut(f)
-		} else if operation == "aggregateItems" || operation == "concatenateItems" {
-			return r.aggregate()
-		}
 	}
 	return r.general(f, parameters)
 }
@@ -92,10 +90,8 @@ func (r *reader) code(f *facts) *term {
 	}
 	f.uses = r.keys
 	f.gates = []*term{r.through(result, func(t *term) *term {
-		if t.op == constant {
-			return truth(false)
-		} else if t.op == object {
-			return truth(true)
+		if t.op == constant || t.op == object {
+			return truth(t.op == object)
 		}
 		return filled(t)
 	})}

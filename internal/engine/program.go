@@ -125,6 +125,7 @@ func (p *Program) Followed() []*workflow.Workflow {
 func (p *Program) Site(name string) *Site { return p.byName[name] }
 
 // NodeRuns returns how many node runs the Program has carried out, for budgets.
+// A run on many items counts as several.
 func (p *Program) NodeRuns() int { return p.nodeRuns }
 
 // Workflow returns the workflow that holds the site.

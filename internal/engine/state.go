@@ -92,10 +92,10 @@ type child struct {
 // Run is one finished run of a node.
 type Run struct {
 	Site *Site
-	// Index is $runIndex.
-	Index  int
-	Input  [][]item.Item
-	Output node.Output
+	// Index is $runIndex. Number counts all of the execution's runs, from 1.
+	Index, Number int
+	Input         [][]item.Item
+	Output        node.Output
 	// Err is set if the node failed, even if the execution went on.
 	Err error
 	// Sources holds, for each input, the run that fed it.

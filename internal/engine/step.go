@@ -12,6 +12,9 @@ import (
 	"retryproof/internal/workflow"
 )
 
+// itemsPerStep is how many input items count as one more node run in a budget.
+const itemsPerStep = 4
+
 // step runs the next node. It changes the execution's slices only after the
 // node's last ask, because a checkpoint may still share them.
 func (d *driver) step(x *execution) {
@@ -20,6 +23,9 @@ func (d *driver) step(x *execution) {
 	run, n := c.run, t.site.Node
 	d.runs++
 	d.program.nodeRuns++
+	for _, items := range t.input {
+		d.program.nodeRuns += len(items) / itemsPerStep
+	}
 	d.clockMs++
 
 	output, err := c.runWithRetries()
@@ -46,6 +52,9 @@ func (d *driver) step(x *execution) {
 		}
 	}
 
+	if run.Number = 1; d.last != nil {
+		run.Number += d.last.Number
+	}
 	run.Previous, d.last, x.last = d.last, run, run
 	x.latest[n.Index], x.queue = run, x.queue[:len(x.queue)-1]
 	if output != nil {

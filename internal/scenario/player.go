@@ -62,17 +62,17 @@ func (p *player) deliver(d world.Delivery) int {
 	p.trace.Deliveries = append(p.trace.Deliveries, DeliveryResult{Event: name})
 	p.trace.Executions = append(p.trace.Executions, Execution{ID: strconv.Itoa(e.Number), Event: name, Status: Blocked, Nodes: []NodeRun{}})
 	p.add(Moment{Kind: Delivered, Before: e, Node: p.setting.Trigger.Name, Data: p.setting.Events[d.Event].Item})
-	p.arrive(e, nil)
+	p.arrive(e)
 	return e.Number
 }
 
 // arrive records the node runs that brought an execution to its present ask.
-func (p *player) arrive(e world.Execution, since *engine.Run) {
+func (p *player) arrive(e world.Execution) {
 	var runs []*engine.Run
-	for run := e.State.Last; run != since; run = run.Previous {
+	execution := &p.trace.Executions[e.Number-1]
+	for run := e.State.Last; run != nil && run.Number > len(execution.Nodes); run = run.Previous {
 		runs = append(runs, run)
 	}
-	execution := &p.trace.Executions[e.Number-1]
 	for _, run := range slices.Backward(runs) {
 		p.add(Moment{Kind: NodeRan, Before: e, Node: run.Site.Name, Run: len(execution.Nodes), Ran: run})
 		execution.Nodes = append(execution.Nodes, nodeRun(run))
@@ -125,7 +125,7 @@ func (p *player) step(number int, outcome world.Outcome) {
 		delivery.Error, delivery.ElapsedMs = "timeout", e.DeadlineMs-p.arrivals[number-1]
 		p.add(Moment{Kind: TimedOut, Before: e})
 	}
-	p.arrive(p.world.Running[index], state.Last)
+	p.arrive(p.world.Running[index])
 }
 
 func (p *player) recordCall(m *Moment) {
@@ -157,8 +157,8 @@ func (p *player) recordCall(m *Moment) {
 		if slot < 0 {
 			continue
 		}
-		var counted bool
-		if p.ledger, counted = p.book.Record(p.ledger, slot, &op.Writes[i]); counted {
+		entry, counted := p.book.Next(p.ledger, slot, &op.Writes[i])
+		if p.ledger.Put(slot, entry); counted {
 			id := p.book.Effects[p.book.Slots[slot].Effect].ID
 			m.Effects = append(m.Effects, LedgerEntry{id, p.book.Key(slot), state.Site.Name, m.Before.Number, p.ledger[slot].Count})
 		}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"retryproof/internal/engine"
 	"retryproof/internal/limit"
@@ -147,7 +148,10 @@ func Parse(data []byte) (*Scenario, error) {
 	decoder.DisallowUnknownFields()
 	var s Scenario
 	if err := decoder.Decode(&s); err != nil {
-		return nil, fmt.Errorf("not a scenario: %w", err)
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			return nil, fmt.Errorf("not a scenario: %q cannot be a JSON %s", wrong.Field, wrong.Value)
+		}
+		return nil, errors.New("not a scenario: " + strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return &s, s.check()
 }

@@ -52,4 +52,3 @@ func (s *story) explainHeldBack(m meeting, ack *scenario.Moment) cause {
 	}
 	return because(GuardBlocksRetry, site, "The event is recorded in %s although %q has not gone through, so the retry is taken for a copy.", guardName(m.writer), name)
 }
-

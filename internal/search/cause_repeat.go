@@ -150,4 +150,3 @@ func (s *story) outputAfter(reader *scenario.Moment) string {
 	}
 	return "does not stop the run"
 }
-

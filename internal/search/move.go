@@ -65,7 +65,7 @@ func (x *explorer) apply(s, from *state, m move) {
 		s.world, happening = x.setting.Step(from.world, m.index, world.Outcome{Fault: m.fault})
 		s.uncertain = s.uncertain || (m.fault != "" && (m.fault != world.Refusal || !x.isEffect(e.State)))
 		if op := happening.Operation; op != nil {
-			x.observe(e.Event, op)
+			x.observe(e.Event, e.State, op)
 			x.inform(s, e.State.Site, e.Number)
 			x.record(s, op.Writes, e.Number)
 		}
@@ -128,7 +128,7 @@ func (x *explorer) isPrivate(s *state, e *world.Execution) bool {
 		return !e.Awaited || s.world.Events[e.Event].Acknowledged || !x.setting.Sender.Retries() || e.State.Response.Status >= 400
 	case engine.AskCall:
 		op := x.setting.Operation(&s.world, e)
-		x.observe(e.Event, op)
+		x.observe(e.Event, e.State, op)
 		return !x.lookupSites[e.State.Site] && !x.touchesShared(op)
 	}
 	return true

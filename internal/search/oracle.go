@@ -21,6 +21,9 @@ func (x *explorer) breaks(i *invariant, c counterexample) {
 
 // record enters writes into the ledger, and judges at_most_once_effect.
 func (x *explorer) record(s *state, writes []world.Write, execution int) {
+	if len(writes) > 0 {
+		s.ledger = slices.Clone(s.ledger)
+	}
 	for i := range writes {
 		slot := x.book.SlotOf(&writes[i])
 		if slot < 0 {
@@ -32,15 +35,15 @@ func (x *explorer) record(s *state, writes []world.Write, execution int) {
 			e.reached = true
 			x.closed++
 		}
-		ledger, counted := x.book.Record(s.ledger, slot, &writes[i])
-		if counted && x.judged(e) && ledger[slot].Count > x.maximum(slot) {
+		entry, counted := x.book.Next(s.ledger, slot, &writes[i])
+		if counted && x.judged(e) && entry.Count > x.maximum(slot) {
 			if slices.Contains(s.informed, informed{execution, slot}) {
 				e.once.undecided = "A later copy repeats it unless the lookup before it finds the first one, and that lookup's answer is a fixed fixture."
 				continue
 			}
 			x.breaks(e.once, counterexample{end: s, slot: slot})
 		}
-		s.ledger = ledger
+		s.ledger.Put(slot, entry)
 	}
 }
 

@@ -23,7 +23,8 @@ const (
 // Result is what a search found. It holds no time, so equal inputs give equal Results.
 type Result struct {
 	Verdict Verdict `json:"verdict"`
-	// Reason says why the verdict is Blocked, Inconclusive or Rejected, and the way forward.
+	// Reason says why the verdict is Blocked, Inconclusive or Rejected, and the way
+	// forward. For Fail it says what the contract does not cover, if anything.
 	Reason string `json:"reason"`
 	// Schedules counts the schedules played to their end or to a state seen before.
 	Schedules   int                  `json:"schedules"`

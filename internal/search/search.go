@@ -47,6 +47,8 @@ type search struct {
 	queue             queue
 	visited           map[uint64]struct{}
 	states, schedules int
+	// steps counts the work done beside node runs.
+	steps int
 	// failing is set once an invariant that is not accepted is broken.
 	failing bool
 	// closed counts the goals met so far; explorers then work out again what is left.
@@ -160,7 +162,7 @@ func (s *search) explore(ctx context.Context) error {
 		if x.retired || !x.hasGoals(next.from.faults+next.move.faults) {
 			continue
 		}
-		steps := s.states + s.program.NodeRuns() - firstRuns
+		steps := s.steps + s.program.NodeRuns() - firstRuns
 		if steps >= s.contract.Bounds.Steps || (s.options.Draft && s.failing && steps >= triageSteps) {
 			x.leaveUndecided(fmt.Sprintf("The search used up its budget of steps with %d faults injected. Raise bounds.steps in the contract.", next.from.faults+next.move.faults))
 			x.retired = true
@@ -174,6 +176,7 @@ func (s *search) explore(ctx context.Context) error {
 				s.options.Progress(s.schedules, next.from.faults+next.move.faults)
 			}
 		}
+		s.steps += 1 + len(next.from.ledger)/rowsPerStep
 		x.visit(next.from, next.move)
 	}
 }

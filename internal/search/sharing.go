@@ -3,6 +3,7 @@ package search
 import (
 	"slices"
 
+	"retryproof/internal/engine"
 	"retryproof/internal/table"
 	"retryproof/internal/value"
 	"retryproof/internal/world"
@@ -20,6 +21,9 @@ type sharing struct {
 	// meet is set once the events can affect each other.
 	meet bool
 }
+
+// rowsPerStep is how many scanned rows or ledger keys count as one step of the budget.
+const rowsPerStep = 16
 
 type tableUse struct{ read, changed bool }
 
@@ -45,16 +49,19 @@ func (s *sharing) touchesShared(op *world.Operation) bool {
 }
 
 // observe takes in what an operation of one event reads and changes.
-func (st *stage) observe(event int, op *world.Operation) {
+func (st *stage) observe(event int, at *engine.State, op *world.Operation) {
 	if len(op.Reads)+len(op.Changes)+len(op.Assumptions) == 0 || st.seen[op] {
 		return
 	}
 	st.seen[op] = true
 	st.noteAssumptions(op.Assumptions)
-	for _, read := range op.Reads {
+	question := questionHash(at)
+	for i, read := range op.Reads {
 		st.use(read.Table, tableUse{read: true})
-		st.addRead(event, read)
+		st.addRead(event, read, value.Mix(question, uint64(i)))
+		st.steps += len(op.Stores().Table(read.Table).Rows) / rowsPerStep
 	}
+	st.steps += len(op.Changes)
 	for _, change := range op.Changes {
 		st.use(change.Table, tableUse{changed: true})
 		st.addRow(event, change.Table, change.Before)
@@ -71,10 +78,25 @@ func (s *sharing) use(name string, use tableUse) {
 	}
 }
 
-func (s *sharing) addRead(event int, read table.Read) {
-	if s.meet {
+// questionHash tells apart the calls whose reads may match different rows.
+func questionHash(at *engine.State) uint64 {
+	request := at.Call.Request
+	hash := value.Mix(value.Mix(uint64(at.Site.Index), value.HashString(request.Path)), request.Body.Hash())
+	for _, want := range at.Call.Wants {
+		hash = value.Mix(hash, want.Cells.Hash())
+	}
+	if !request.Body.Defined() && !at.Housekeeping {
+		// Nothing shows what this call asks for.
+		hash = value.Mix(hash, at.ID)
+	}
+	return hash
+}
+
+func (s *sharing) addRead(event int, read table.Read, hash uint64) {
+	if hash = value.Mix(hash, value.HashString(read.Table)); s.meet || s.footprints[event].known[hash] {
 		return
 	}
+	s.footprints[event].known[hash] = true
 	own := s.footprints[event].reads
 	own[read.Table] = append(own[read.Table], read.Match)
 	for other, f := range s.footprints {

@@ -71,7 +71,7 @@ func (s *search) newStage(path contract.Path) (*stage, error) {
 	for event, baseline := range st.baselines {
 		st.addNeeds(event, baseline.Writes())
 		for _, called := range baseline.Calls {
-			st.observe(event, called.Operation)
+			st.observe(event, called.State, called.Operation)
 		}
 	}
 	st.findLookups(sites)
@@ -165,7 +165,8 @@ func (st *stage) addNeeds(event int, writes []world.Write) {
 		if ledger.At(slot) == nil {
 			slots = append(slots, slot)
 		}
-		ledger, _ = st.book.Record(ledger, slot, write)
+		entry, _ := st.book.Next(ledger, slot, write)
+		ledger.Put(slot, entry)
 		adds[slot] = adds[slot] || write.Kind < world.Updated
 		if row := write.Change.Before.Seed; row != "" {
 			marks[row] = slot

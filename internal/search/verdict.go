@@ -88,7 +88,8 @@ func (s *search) listAssumptions() []Assumption {
 
 func (s *search) verdict(r *Result) (Verdict, string) {
 	if s.failing {
-		return Fail, ""
+		// A caller who tolerates the findings must still learn what was not searched.
+		return Fail, append(s.gaps, "")[0]
 	}
 	if i := slices.IndexFunc(s.halts, func(h halt.Error) bool { return h.Kind == halt.Blocked }); i >= 0 {
 		return Blocked, haltReason(s.halts[i])

@@ -52,7 +52,7 @@ type Book struct {
 	numbers map[Slot]int
 }
 
-// Ledger holds the latest entry of each slot, by its number. It is never changed in place.
+// Ledger holds the latest entry of each slot, by its number.
 type Ledger []*Entry
 
 // Entry is a write, and the sum of its slot so far.
@@ -113,8 +113,8 @@ func (b *Book) Key(number int) string {
 	return b.names[slot.Event] + slot.Lineage
 }
 
-// Record returns the ledger with a write added to its slot, and whether the write counted.
-func (b *Book) Record(ledger Ledger, slot int, write *Write) (Ledger, bool) {
+// Next returns the entry that a write makes in its slot, and whether the write counts.
+func (b *Book) Next(ledger Ledger, slot int, write *Write) (*Entry, bool) {
 	entry := &Entry{Write: *write, earlier: ledger.At(slot)}
 	if entry.earlier != nil {
 		entry.Count, entry.Hash = entry.earlier.Count, entry.earlier.Hash
@@ -124,10 +124,15 @@ func (b *Book) Record(ledger Ledger, slot int, write *Write) (Ledger, bool) {
 		entry.Count++
 		entry.Hash += value.Mix(value.HashString(write.Target), numbersIn(write))
 	}
-	grown := make(Ledger, max(len(ledger), slot+1))
-	copy(grown, ledger)
-	grown[slot] = entry
-	return grown, counts
+	return entry, counts
+}
+
+// Put sets a slot's latest entry in place. Clone a ledger that is shared first.
+func (l *Ledger) Put(slot int, entry *Entry) {
+	for len(*l) <= slot {
+		*l = append(*l, nil)
+	}
+	(*l)[slot] = entry
 }
 
 // At returns the latest entry of a slot, or nil.

@@ -31,6 +31,9 @@ type Operation struct {
 	traceHash uint64
 }
 
+// Stores returns the stores as the operation leaves them.
+func (op *Operation) Stores() table.State { return op.stores }
+
 // WriteKind is what a write did.
 type WriteKind uint8
 

@@ -15,11 +15,17 @@ import (
 	"retryproof/internal/value"
 )
 
-// credentials are those of the lab's own stores. The id of each is its type.
+// credentials are those of the lab's own stores, and of the apps whose address is a
+// credential's field, which lead to the mock provider. The id of each is its node's type.
 const credentials = `[
  {"id": "postgres", "name": "postgres", "type": "postgres",
   "data": {"host": "127.0.0.1", "port": 5432, "database": "postgres", "user": "postgres", "password": "unused", "ssl": "disable"}},
- {"id": "redis", "name": "redis", "type": "redis", "data": {"host": "127.0.0.1", "port": 6379, "database": 0}}]`
+ {"id": "redis", "name": "redis", "type": "redis", "data": {"host": "127.0.0.1", "port": 6379, "database": 0}},
+ {"id": "telegram", "name": "telegram", "type": "telegramApi", "data": {"accessToken": "unused", "baseUrl": "http://` + providerAddress + `/telegram.example"}},
+ {"id": "mattermost", "name": "mattermost", "type": "mattermostApi", "data": {"accessToken": "unused", "baseUrl": "http://` + providerAddress + `/mattermost.example"}},
+ {"id": "github", "name": "github", "type": "githubApi", "data": {"user": "lab", "accessToken": "unused", "server": "http://` + providerAddress + `/github.example"}},
+ {"id": "supabase", "name": "supabase", "type": "supabaseApi", "data": {"serviceRole": "unused", "host": "http://` + providerAddress + `/supabase.example"}},
+ {"id": "wordpress", "name": "wordpress", "type": "wordpressApi", "data": {"username": "lab", "password": "unused", "url": "http://` + providerAddress + `/wordpress.example"}}]`
 
 func (l *Lab) startStores(ctx context.Context) error {
 	installed, _ := filepath.Glob("/usr/lib/postgresql/*/bin") // The pattern is well formed.

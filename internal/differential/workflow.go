@@ -44,6 +44,8 @@ func prepare(export value.Value, index int) *Workflow {
 		switch kind := strings.TrimPrefix(n.Get("type").Str(), node.Base); kind {
 		case "postgres", "redis":
 			n = n.WithIn([]string{"credentials", kind}, value.Object(value.M("id", value.String(kind)), value.M("name", value.String(kind))))
+		case "telegram", "mattermost", "github", "supabase", "wordpress":
+			n = n.WithIn([]string{"credentials", kind + "Api"}, value.Object(value.M("id", value.String(kind)), value.M("name", value.String(kind))))
 		case "httpRequest":
 			parameters = parameters.Without("authentication", "genericAuthType", "nodeCredentialType", "provideSslCertificates").
 				With("url", value.String(toProvider(parameters.Get("url").Str()))).

@@ -8,8 +8,9 @@ import (
 	"retryproof/internal/workflow"
 )
 
-// refusalWords stand in n8n's message for a 429, whichever app node meets it.
-const refusalWords = "too many requests"
+// RefusalTest is the expression by which a claim tells that an app node's
+// failure was a 429. n8n passes on no status, only its own words or the provider's.
+const RefusalTest = "JSON.stringify($json.error).toLowerCase().includes('too many requests')"
 
 // claim surrounds one effect. Each item is claimed before the call, and its
 // outcome and answer are recorded after it. An item that an earlier attempt has
@@ -152,7 +153,7 @@ func (c *claim) outcome() string {
 		// The answer has a field of that name, so a failure is an item with nothing else.
 		failed = "$json.error && JSON.stringify({ ...$json, error: undefined, message: undefined, details: undefined }).length === 2"
 	}
-	refused := "JSON.stringify($json.error).includes(" + quote(refusalWords) + ")"
+	refused := RefusalTest
 	if c.effect.Type == requestType {
 		refused = "$json.error.status === 429"
 	}

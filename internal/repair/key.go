@@ -67,13 +67,15 @@ func (e *entrance) key(item, fallback string) string {
 		return e.timeSlot()
 	}
 	if fallback == "" {
-		if fallback = "JSON.stringify(" + item + ")"; e.node.Type == webhookType {
+		if fallback = "JSON.stringify(" + e.payload(item) + ")"; e.node.Type == webhookType {
 			fallback = "JSON.stringify([" + item + ".body, " + item + ".query, " + item + ".params])"
 		}
 	}
 	reads := make([]string, len(paths))
 	for i, path := range paths {
-		reads[i] = item + access(path)
+		if reads[i] = item + access(path); path == "$" {
+			reads[i] = e.payload(item)
+		}
 	}
 	switch {
 	case len(reads) == 0:
@@ -84,6 +86,27 @@ func (e *entrance) key(item, fallback string) string {
 		return "String(" + reads[0] + " || " + fallback + ")"
 	}
 	return "(" + strings.Join(reads, " || ") + " ? JSON.stringify([" + strings.Join(reads, ", ") + "]) : " + fallback + ")"
+}
+
+// payload leaves out of the trigger's item the fields that n8n fills in anew for
+// each delivery, such as the time at which a form was submitted.
+func (e *entrance) payload(item string) string {
+	first, again := e.plays[0].alone[0].End.Runs(), e.plays[0].copy.End.Runs()
+	if len(first) == 0 || len(again) == 0 {
+		return item
+	}
+	was, now, blanks := slices.Concat(first[0].Output...), slices.Concat(again[0].Output...), ""
+	for i := range min(1, len(was), len(now)) {
+		for name, field := range was[i].JSON.Members() {
+			if !same(field, now[i].JSON.Get(name)) {
+				blanks += ", " + quote(name) + ": null"
+			}
+		}
+	}
+	if blanks == "" {
+		return item
+	}
+	return "{ ..." + item + blanks + " }"
 }
 
 // timeSlot is the minute in which a tick falls, or the second if ticks may come faster.

@@ -83,9 +83,6 @@ func (c Candidate) texts(document value.Value, sourceNodes int) value.Value {
 // not show, because the same patch is applied to the user's own export.
 func checkOperation(o Operation, source *workflow.Workflow) (reason string) {
 	keys, _ := splitPointer(o.Path)
-	if o.Op == "test" {
-		return "is a test, which could hold for the sanitized workflow and not for the export"
-	}
 	if keys[0] == "connections" {
 		return ""
 	}

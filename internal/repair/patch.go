@@ -109,14 +109,10 @@ func (o Operation) result(child value.Value, rest []string) (value.Value, error)
 		return o.applyAt(child, rest)
 	case o.Op == "remove":
 		return value.Undefined, nil
-	case o.Op != "add" && o.Op != "replace" && o.Op != "test":
-		return child, errors.New("a patch may only add, replace, remove and test")
+	case o.Op != "add" && o.Op != "replace":
+		return child, errors.New("a patch may only add, replace and remove")
 	case !o.Value.Defined():
 		return child, errors.New("it has no value")
-	case o.Op != "test":
-		return o.Value, nil
-	case !bytes.Equal(child.Canonical(), o.Value.Canonical()):
-		return child, errors.New("its test fails")
 	}
-	return child, nil
+	return o.Value, nil
 }

@@ -50,8 +50,8 @@ type Patch []Operation
 
 // Operation is one step of a Patch.
 type Operation struct {
-	// Op is "add", "replace", "remove" or "test". A patch may not copy or move,
-	// because that could carry what import hid from the validator.
+	// Op is "add", "replace" or "remove". A patch may not copy, move or test,
+	// because that could reach what import hid from the validator.
 	Op    string      `json:"op"`
 	Path  string      `json:"path"`
 	Value value.Value `json:"value,omitzero"`

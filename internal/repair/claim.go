@@ -116,8 +116,8 @@ func (c *claim) record() []port {
 		}
 	}
 	if c.store == DataTable {
-		write := port{node: c.beside("Record", -1, once(rowNode("update", row+".key", fields("state", expression(c.outcome()), "answer", expression(answer))), c.whole))}
-		read := port{node: c.next("Earlier outcome", once(rowNode("get", row+".key", value.Undefined), c.whole))}
+		write := port{node: c.beside("Record", -1, once(rowNode("update", row+".claim", fields("state", expression(c.outcome()), "answer", expression(answer))), c.whole))}
+		read := port{node: c.next("Earlier outcome", once(rowNode("get", row+".claim", value.Undefined), c.whole))}
 		for _, exit := range c.join(c.exits()) {
 			c.connect(exit, write)
 		}

@@ -34,7 +34,7 @@ var (
 	realCases = strings.Fields(`refund-six-nodes refund-six-nodes-code retry-lost-response idempotency-key-execution-id items-sent-in-parallel
 		loop-second-fails execute-once continue-regular-then-email continue-error-unconnected crash-after-ack respond-node-failure-after
 		order-two-branches-one-node order-setting-absent merge-append redis-get-set-sequential retry-items-second-fails wait-short`)
-	realTableCases = strings.Fields("refund-six-nodes items-sent-in-parallel respond-node-failure-after wait-short")
+	realTableCases = strings.Fields("execute-once respond-node-failure-after wait-short continue-error-unconnected")
 )
 
 // realPlay is one scenario on one repaired workflow.

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -184,6 +185,7 @@ func (v *validator) extendContract(m Manifest, patched *workflow.Workflow) (*con
 		}
 		c.Assumptions = append(c.Assumptions, assumption)
 	}
+	c.Paths = withDataTables(c.Paths, patched, m.Added)
 	guards := v.writers(patched, m.Added)
 	if !sameNames(guards, m.Guards) {
 		return nil, refuse(WrongManifest, "The manifest's guards must be exactly the new nodes that write: %q.", guards)
@@ -192,6 +194,28 @@ func (v *validator) extendContract(m Manifest, patched *workflow.Workflow) (*con
 		c.AddEffect(name, node.Record, contract.Guard)
 	}
 	return &c, nil
+}
+
+// withDataTables lets the data tables that new nodes make sure of exist from the
+// start, as set-up SQL does for PostgreSQL. Otherwise all events would meet in creating them.
+func withDataTables(paths []contract.Path, patched *workflow.Workflow, added []string) []contract.Path {
+	const tableList = "datatable:(tables)"
+	paths = slices.Clone(paths)
+	for _, name := range added {
+		n := patched.Node(name)
+		if n.Type != dataTableType || !n.Parameters.Get("options", "createIfNotExists").Truthy() {
+			continue
+		}
+		row := fields("id", n.Parameters.Get("tableName"), "name", n.Parameters.Get("tableName"))
+		for i := range paths {
+			if listed := paths[i].Rows[tableList]; !slices.ContainsFunc(listed, func(other value.Value) bool { return same(other, row) }) {
+				rows := map[string][]value.Value{}
+				maps.Copy(rows, paths[i].Rows)
+				rows[tableList], paths[i].Rows = append(slices.Clip(listed), row), rows
+			}
+		}
+	}
+	return paths
 }
 
 func (v *validator) writers(w *workflow.Workflow, among []string) []string {

@@ -24,11 +24,20 @@ func mustRepair(t testing.TB, s subject, options repair.Options) *repair.Repair 
 	return r
 }
 
+// repeats reports whether a scenario performs any key more often than its event does alone.
 func repeats(t *testing.T, w *workflow.Workflow, s *scenario.Scenario) bool {
 	t.Helper()
-	trace, err := lab.Lab{ScriptsOff: true}.Run(w, s)
-	must(t, err)
-	return slices.ContainsFunc(trace.Ledger, func(entry scenario.LedgerEntry) bool { return entry.Count > 1 })
+	alone := *s
+	alone.Schedule = nil
+	var most [2]int
+	for i, one := range []*scenario.Scenario{s, &alone} {
+		trace, err := lab.Lab{ScriptsOff: true}.Run(w, one)
+		must(t, err)
+		for _, entry := range trace.Ledger {
+			most[i] = max(most[i], entry.Count)
+		}
+	}
+	return most[0] > most[1]
 }
 
 func TestRulesStopEveryRepeat(t *testing.T) {

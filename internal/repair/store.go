@@ -31,7 +31,7 @@ func queryNode(name string, parameters ...string) value.Value {
 }
 
 // The columns of the Data Table. place is the item's position in its run.
-var dataColumns = [][2]string{{"key", "string"}, {"state", "string"}, {"answer", "string"}, {"place", "number"}}
+var dataColumns = [][2]string{{"claim", "string"}, {"state", "string"}, {"answer", "string"}, {"place", "number"}}
 
 func createTableNode() value.Value {
 	var columns []value.Value
@@ -45,7 +45,7 @@ func createTableNode() value.Value {
 // rowNode works on the row with a key. cells is undefined for a read.
 func rowNode(operation, key string, cells value.Value) value.Value {
 	parameters := fields("operation", operation, "dataTableId", fields("__rl", value.True, "mode", "name", "value", claimsTable),
-		"filters", fields("conditions", value.Array(fields("keyName", "key", "keyValue", expression(key)))))
+		"filters", fields("conditions", value.Array(fields("keyName", "claim", "keyValue", expression(key)))))
 	if !cells.Defined() {
 		return newNode("dataTable", 1.1, parameters.With("limit", value.Int(1)))
 	}
@@ -108,7 +108,7 @@ func (c *chain) turnstile(store Store, o claimOptions) turnstile {
 	if store == DataTable {
 		t.first = c.next("Table", once(createTableNode(), single))
 		key := o.key.prefix + " + " + o.key.event
-		t.rows = c.then(port{node: t.first}, "Look up", rowNode("upsert", key, fields("key", expression(key), "place", expression("$itemIndex")))).node
+		t.rows = c.then(port{node: t.first}, "Look up", rowNode("upsert", key, fields("claim", expression(key), "place", expression("$itemIndex")))).node
 	} else {
 		t.first = c.next("Claim", once(queryNode("claim", o.key.prefix, o.key.event, quote(o.state)), single))
 		t.rows = t.first
@@ -127,7 +127,7 @@ func (c *chain) turnstile(store Store, o claimOptions) turnstile {
 	t.decide = c.then(port{node: t.keep}, "Is new", once(ifNode(test), o.firstOnly)).node
 	t.won, t.lost = port{t.decide, 0}, port{t.decide, 1}
 	if store == DataTable {
-		mark := c.then(t.won, "Claim", once(rowNode("update", t.row(single)+".key", fields("state", o.state)), single))
+		mark := c.then(t.won, "Claim", once(rowNode("update", t.row(single)+".claim", fields("state", o.state)), single))
 		keep := c.next("Keep input", keepNode())
 		c.connect(t.won, port{keep, 0})
 		c.connect(mark, port{keep, 1})

@@ -13,9 +13,12 @@ import (
 
 // Case is a folder that holds a workflow.json and a case.json.
 type Case struct {
+	// Dir is the folder, or else names the finding.
 	Dir      string
 	Workflow value.Value
 	Scenario Scenario
+	// Simulated is the simulator's trace, for a case that was made from a finding.
+	Simulated value.Value
 }
 
 // ReadCases reads the cases in the given folders.

@@ -28,7 +28,7 @@ func TestPrepare(t *testing.T) {
 			t.Errorf("%s is still in %s", gone, text)
 		}
 	}
-	for _, wanted := range []string{"=http://127.0.0.1:9000/https://api.example/{{", `"credentials":{"postgres"`} {
+	for _, wanted := range []string{"=http://127.0.0.1:9000/41/https://api.example/{{", `"credentials":{"postgres"`} {
 		if !strings.Contains(text, wanted) {
 			t.Errorf("%s is not in %s", wanted, text)
 		}
@@ -41,9 +41,9 @@ func TestPrepare(t *testing.T) {
 
 func TestProviderFollowsRulesAndKeys(t *testing.T) {
 	p := newProvider()
-	p.reset([]Rule{{Host: "other.example", Do: "500"}, {Method: "POST", Path: "/refunds", Nth: []int{1}, Do: "429"}})
+	p.reset([]Rule{{Host: "other.example", Do: "500"}, {Node: "A", Method: "POST", Path: "/refunds", Nth: []int{1}, Do: "429"}})
 	for i, want := range []string{`{"error":"rate_limited"}`, `{"id":"fx_1","status":"succeeded"}`, `{"id":"fx_1","status":"succeeded"}`} {
-		request, answer := httptest.NewRequest("POST", "/https://payments.example/refunds", nil), httptest.NewRecorder()
+		request, answer := httptest.NewRequest("POST", "/41/https://payments.example/refunds", nil), httptest.NewRecorder()
 		request.Header.Set("Idempotency-Key", "k")
 		p.ServeHTTP(answer, request)
 		if got := p.received()[i]; answer.Body.String() != want || got.Effect != (i == 1) || got.Host != "payments.example" {

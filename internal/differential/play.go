@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -14,7 +13,7 @@ import (
 	"retryproof/internal/value"
 )
 
-// usualTimeoutMs is how long a sender waits, and how long the lab waits for a crash rule to apply.
+// usualTimeoutMs is how long a sender waits.
 const usualTimeoutMs = 30_000
 
 // Play plays a scenario on empty PostgreSQL and Redis stores. What n8n itself
@@ -23,7 +22,7 @@ const usualTimeoutMs = 30_000
 func (l *Lab) Play(ctx context.Context, w *Workflow, s Scenario) (*Observed, error) {
 	var before int
 	err := l.database.QueryRowContext(ctx, "select coalesce(max(id), 0) from execution_entity").Scan(&before)
-	if err := errors.Join(err, l.resetStores(ctx, s.SQL), l.awaitWebhooks(ctx, w)); err != nil {
+	if err := errors.Join(err, l.resetStores(ctx, s.SQL, s.Redis...), l.awaitWebhooks(ctx, w)); err != nil {
 		return nil, err
 	}
 	l.provider.reset(s.Provider)
@@ -32,22 +31,12 @@ func (l *Lab) Play(ctx context.Context, w *Workflow, s Scenario) (*Observed, err
 	if s.Mode == "concurrent" {
 		together = max(1, len(s.Deliveries))
 	}
-	crash := s.KillAfterMs != nil || slices.ContainsFunc(s.Provider, func(r Rule) bool { return r.Do == "crash" })
+	killAfterMs := s.KillAfterMs
 	for group := range slices.Chunk(s.Deliveries, together) {
-		outcomes, problems := make([]Outcome, len(group)), make([]error, len(group)+1)
-		var sending sync.WaitGroup
-		for i, d := range group {
-			sending.Go(func() { outcomes[i], problems[i] = w.deliver(ctx, d) })
-		}
-		if crash && observed.Restarts == 0 {
-			observed.Restarts++
-			problems[len(group)] = l.crash(ctx, w, s.KillAfterMs)
-		}
-		sending.Wait()
-		if err := errors.Join(append(problems, l.settle(ctx, w))...); err != nil {
+		if err := l.playTogether(ctx, w, group, killAfterMs, observed); err != nil {
 			return nil, err
 		}
-		observed.Deliveries = append(observed.Deliveries, outcomes...)
+		killAfterMs = nil
 	}
 	observed.ProviderRequests = l.provider.received()
 	for _, request := range observed.ProviderRequests {
@@ -63,6 +52,39 @@ func (l *Lab) Play(ctx context.Context, w *Workflow, s Scenario) (*Observed, err
 	return observed, err
 }
 
+// playTogether sends the deliveries and waits until their executions have
+// ended, or until n8n has been killed and is back.
+func (l *Lab) playTogether(ctx context.Context, w *Workflow, group []Delivery, killAfterMs *int, observed *Observed) error {
+	outcomes, problems := make([]Outcome, len(group)), make([]error, len(group))
+	var sending sync.WaitGroup
+	for i, d := range group {
+		sending.Go(func() { outcomes[i], problems[i] = w.deliver(ctx, d) })
+	}
+	watching, stopWatching := context.WithCancel(ctx)
+	defer stopWatching()
+	settled := make(chan error, 1)
+	var kill <-chan time.Time
+	if killAfterMs != nil {
+		kill = time.After(milliseconds(*killAfterMs))
+	} else {
+		go func() {
+			sending.Wait()
+			settled <- l.settle(watching, w)
+		}()
+	}
+	var err error
+	select {
+	case err = <-settled:
+	case <-l.provider.crashes:
+		err = l.crash(ctx, w, observed)
+	case <-kill:
+		err = l.crash(ctx, w, observed)
+	}
+	sending.Wait()
+	observed.Deliveries = append(observed.Deliveries, outcomes...)
+	return errors.Join(append(problems, err)...)
+}
+
 func (w *Workflow) deliver(ctx context.Context, d Delivery) (Outcome, error) {
 	method, address, err := w.target(d)
 	if err != nil {
@@ -71,17 +93,9 @@ func (w *Workflow) deliver(ctx context.Context, d Delivery) (Outcome, error) {
 	pause(ctx, milliseconds(d.DelayMs))
 	ctx, cancel := context.WithTimeout(ctx, milliseconds(cmp.Or(d.TimeoutMs, usualTimeoutMs)))
 	defer cancel()
-	body := ""
-	if d.Body.Defined() {
-		body = d.Body.JSON()
-	}
-	request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
+	request, err := d.request(ctx, method, address)
 	if err != nil {
 		return Outcome{}, err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	for name, v := range d.Headers.Members() {
-		request.Header.Set(name, v.ToString())
 	}
 	began := time.Now()
 	status, _, answer, err := exchange(request)
@@ -105,22 +119,15 @@ func withoutProse(status int, answer value.Value) value.Value {
 	return answer
 }
 
-func (l *Lab) crash(ctx context.Context, w *Workflow, afterMs *int) error {
-	if afterMs == nil {
-		afterMs = new(usualTimeoutMs)
-	}
-	select {
-	case <-l.provider.crashes:
-	case <-time.After(milliseconds(*afterMs)):
-	case <-ctx.Done():
-	}
+func (l *Lab) crash(ctx context.Context, w *Workflow, observed *Observed) error {
+	observed.Restarts++
 	l.n8n.stop(syscall.SIGKILL)
 	if err := l.startN8N(ctx); err != nil {
 		return err
 	}
 	// This leaves n8n room to resume the execution, if it is going to.
 	pause(ctx, 5*time.Second)
-	return l.awaitWebhooks(ctx, w)
+	return errors.Join(l.awaitWebhooks(ctx, w), l.settle(ctx, w))
 }
 
 func (l *Lab) awaitWebhooks(ctx context.Context, w *Workflow) error {

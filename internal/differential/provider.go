@@ -3,11 +3,11 @@ package differential
 import (
 	"bytes"
 	"cmp"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -16,7 +16,7 @@ import (
 )
 
 // provider is the mock that stands in for every host. The path of a request to
-// it is the URL that the workflow meant.
+// it is the node's name in hexadecimal, then the URL that the workflow meant.
 type provider struct {
 	// crashes gets a signal when a rule asks for n8n to be killed.
 	crashes chan struct{}
@@ -59,7 +59,7 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	rule, response := p.perform(r, raw)
-	if rule.Do == "crash" {
+	if strings.HasPrefix(rule.Do, "crash") {
 		select {
 		case p.crashes <- struct{}{}:
 		default:
@@ -68,24 +68,29 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	pause(r.Context(), milliseconds(rule.DelayMs))
-	if rule.Do == "drop" {
+	if strings.HasPrefix(rule.Do, "drop") {
 		panic(http.ErrAbortHandler)
 	}
 	if response.Status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", "3")
 	}
 	w.Header().Set("Content-Type", "application/json")
+	if response.Body.IsString() {
+		w.Header().Set("Content-Type", "text/plain")
+	}
 	w.WriteHeader(response.Status)
-	_, _ = io.WriteString(w, response.Body.JSON()) // n8n may have given up waiting.
+	_, _ = io.WriteString(w, response.Body.StrOr(response.Body.JSON())) // n8n may have given up waiting.
 }
 
 func describe(r *http.Request, raw []byte) ProviderRequest {
-	meant := strings.TrimPrefix(strings.TrimPrefix(r.RequestURI[1:], "https://"), "http://")
+	sender, meant, _ := strings.Cut(r.RequestURI[1:], "/")
+	nodeName, _ := hex.DecodeString(sender) // A request that names no node matches no node's rule.
+	meant = strings.TrimPrefix(strings.TrimPrefix(meant, "https://"), "http://")
 	host, path := meant, ""
 	if end := strings.IndexAny(meant, "/?"); end >= 0 {
 		host, path = meant[:end], meant[end:]
 	}
-	request := ProviderRequest{Method: r.Method, Host: host, Path: "/" + strings.TrimPrefix(path, "/"), Headers: map[string]string{}, Body: jsonOrText(raw)}
+	request := ProviderRequest{Node: string(nodeName), Method: r.Method, Host: host, Path: "/" + strings.TrimPrefix(path, "/"), Headers: map[string]string{}, Body: jsonOrText(raw)}
 	for _, name := range []string{"content-type", "idempotency-key"} {
 		if text := r.Header.Get(name); text != "" {
 			request.Headers[name] = text
@@ -105,9 +110,7 @@ func (p *provider) perform(r *http.Request, raw []byte) (Rule, ProviderResponse)
 	key := [3]string{request.Host, request.Path, request.Headers["idempotency-key"]}
 	first, seen := p.answers[key]
 	switch {
-	case rule.Do == "429" || rule.Do == "500":
-		response.Status, _ = strconv.Atoi(rule.Do)
-		response.Body = value.Object(value.M("error", value.String(map[string]string{"429": "rate_limited", "500": "server_error"}[rule.Do])))
+	case rule.Do == "429" || rule.Do == "500" || strings.HasSuffix(rule.Do, "_before_effect"):
 	case seen && key[2] != "":
 		response.Body, request.Replayed = first, true
 	default:
@@ -115,7 +118,13 @@ func (p *provider) perform(r *http.Request, raw []byte) (Rule, ProviderResponse)
 		response.Body = rule.Body.Or(value.MustParse(fmt.Sprintf(`{"id": "fx_%d", "status": "succeeded"}`, p.effects)))
 		p.answers[key], request.Effect = response.Body, true
 	}
-	if rule.Do != "drop" && rule.Do != "crash" {
+	switch request.Behavior {
+	case "429":
+		response = ProviderResponse{http.StatusTooManyRequests, value.Object(value.M("error", value.String("rate_limited")))}
+	case "500", "500_after_effect":
+		response = ProviderResponse{http.StatusInternalServerError, value.Object(value.M("error", value.String("server_error")))}
+	}
+	if !strings.HasPrefix(rule.Do, "drop") && !strings.HasPrefix(rule.Do, "crash") {
 		request.Response = &response
 	}
 	p.requests = append(p.requests, request)
@@ -125,7 +134,8 @@ func (p *provider) perform(r *http.Request, raw []byte) (Rule, ProviderResponse)
 func (p *provider) ruleFor(request ProviderRequest, raw []byte) Rule {
 	var applying []Rule
 	for i, rule := range p.rules {
-		if cmp.Or(rule.Method, request.Method) == request.Method && cmp.Or(rule.Host, request.Host) == request.Host &&
+		if cmp.Or(rule.Node, request.Node) == request.Node &&
+			cmp.Or(rule.Method, request.Method) == request.Method && cmp.Or(rule.Host, request.Host) == request.Host &&
 			cmp.Or(rule.Path, request.Path) == request.Path && bytes.Contains(raw, []byte(rule.BodyContains)) {
 			p.hits[i]++
 			if rule.Nth == nil || slices.Contains(rule.Nth, p.hits[i]) {

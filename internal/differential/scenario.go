@@ -13,6 +13,8 @@ type Scenario struct {
 	SQL []string `json:"sql"`
 	// KillAfterMs is how long after the first delivery n8n is killed and restarted.
 	KillAfterMs *int `json:"killAfterMs"`
+	// Redis holds the commands that run first, on an empty Redis.
+	Redis [][]string `json:"-"`
 }
 
 // Delivery is one request to a Webhook node.
@@ -26,11 +28,15 @@ type Delivery struct {
 	Body      value.Value `json:"body"`
 	DelayMs   int         `json:"delayMs"`
 	TimeoutMs int         `json:"timeoutMs"`
+	// Files holds the uploads of a multipart body, in n8n's shape.
+	Files value.Value `json:"-"`
 }
 
 // Rule tells the mock provider how to treat some requests. An empty condition
 // matches all, and the first rule that applies wins.
 type Rule struct {
+	// Node names the HTTP Request node that sends the request.
+	Node         string `json:"-"`
 	Method       string `json:"method"`
 	Host         string `json:"host"`
 	Path         string `json:"path"`
@@ -39,6 +45,7 @@ type Rule struct {
 	Nth []int `json:"nth"`
 	// Do is "ok" (the default), "429" or "500" (no effect), "drop" (the effect,
 	// then a closed connection) or "crash" (the effect, then n8n is killed).
+	// Also "500_after_effect", "drop_before_effect" and "crash_before_effect".
 	Do      string      `json:"do"`
 	DelayMs int         `json:"delayMs"`
 	Body    value.Value `json:"body"`
@@ -68,6 +75,7 @@ type Outcome struct {
 // ProviderRequest is one request that reached the mock provider.
 type ProviderRequest struct {
 	AtMs   int64  `json:"atMs"`
+	Node   string `json:"node,omitempty"`
 	Method string `json:"method"`
 	Host   string `json:"host"`
 	// Path includes the query string.

@@ -69,10 +69,14 @@ func redis(ctx context.Context, arguments ...string) (string, error) {
 	return output(exec.CommandContext(ctx, "redis-cli", append([]string{"-h", "127.0.0.1"}, arguments...)...))
 }
 
-func (l *Lab) resetStores(ctx context.Context, setup []string) error {
+func (l *Lab) resetStores(ctx context.Context, setup []string, commands ...[]string) error {
 	_, postgresErr := l.sql(ctx, "drop schema public cascade; create schema public;"+strings.Join(setup, ";\n"))
-	_, redisErr := redis(ctx, "flushall")
-	return errors.Join(postgresErr, redisErr)
+	problems := []error{postgresErr}
+	for _, command := range slices.Concat([][]string{{"flushall"}}, commands) {
+		_, err := redis(ctx, command...)
+		problems = append(problems, err)
+	}
+	return errors.Join(problems...)
 }
 
 // finalState returns what the stores hold, leaving out the empty ones.
@@ -80,7 +84,7 @@ func (l *Lab) finalState(ctx context.Context, w *Workflow) (value.Value, error) 
 	tables, postgresErr := readAll(
 		func() (string, error) { return l.sql(ctx, "select tablename from pg_tables where schemaname='public'") },
 		func(name string) (value.Value, error) {
-			rows, err := l.sql(ctx, `select coalesce(json_agg(t),'[]') from "`+strings.ReplaceAll(name, `"`, `""`)+`" t`)
+			rows, err := l.sql(ctx, `select coalesce(json_agg(t),'[]') from `+identifier(name)+" t")
 			return jsonOrText([]byte(rows)), err
 		})
 	keys, redisErr := readAll(

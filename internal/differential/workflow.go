@@ -48,7 +48,7 @@ func prepare(export value.Value, index int) *Workflow {
 			n = n.WithIn([]string{"credentials", kind + "Api"}, value.Object(value.M("id", value.String(kind)), value.M("name", value.String(kind))))
 		case "httpRequest":
 			parameters = parameters.Without("authentication", "genericAuthType", "nodeCredentialType", "provideSslCertificates").
-				With("url", value.String(toProvider(parameters.Get("url").Str()))).
+				With("url", value.String(toProvider(parameters.Get("url").Str(), n.Get("name").Str()))).
 				With("options", parameters.Get("options").Or(value.EmptyObject).Without("proxy"))
 		case "webhook":
 			n = n.With("webhookId", value.String(uuid))
@@ -68,16 +68,17 @@ func behaviour(settings value.Value) value.Value {
 	return value.Object(value.M("executionOrder", settings.Get("executionOrder")), value.M("timezone", settings.Get("timezone")))
 }
 
-// toProvider puts the mock's address before a URL. One that cannot be valid is
-// left for n8n to refuse.
-func toProvider(address string) string {
+// toProvider puts the mock's address and the node's name before a URL. One that
+// cannot be valid is left for n8n to refuse.
+func toProvider(address, nodeName string) string {
 	text, expression := strings.CutPrefix(address, "=")
 	text = strings.TrimSpace(text)
+	mock := fmt.Sprintf("http://%s/%x/", providerAddress, nodeName)
 	switch {
 	case expression && (strings.HasPrefix(text, "http") || strings.HasPrefix(text, "{{")):
-		return "=http://" + providerAddress + "/" + text
+		return "=" + mock + text
 	case strings.HasPrefix(text, "http"):
-		return "http://" + providerAddress + "/" + text
+		return mock + text
 	}
 	return address
 }

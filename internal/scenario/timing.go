@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"slices"
+	"strings"
 
 	"retryproof/internal/value"
 )
@@ -37,7 +38,7 @@ func (s *Scenario) AddTiming(trace *Trace) {
 	}
 	sent, current := map[int]request{}, 0
 	for _, m := range trace.Timeline {
-		if m.Kind == NodeRan {
+		if m.Kind == NodeRan || (m.Kind == Called && m.Before.State.Call.Local) {
 			continue
 		}
 		if m.Execution != current && current != 0 && s.Mode == Concurrent {
@@ -60,12 +61,24 @@ func (s *Scenario) AddTiming(trace *Trace) {
 			target := [2]string{r.Host, r.Path}
 			seen[target]++
 			sent[m.Execution] = request{len(s.Provider), clockMs}
-			s.Provider = append(s.Provider, Rule{Host: r.Host, Path: r.Path, Nth: []int{seen[target]}, Do: behaviors[m.Fault]})
+			s.Provider = append(s.Provider, Rule{Host: r.Host, Path: r.Path, Nth: []int{seen[target]}, Do: behaviors[m.Fault], Body: fixtureOf(m)})
 		default:
 		}
 		current = m.Execution
 	}
-	s.Provider = slices.DeleteFunc(s.Provider, func(r Rule) bool { return r.Do == behaviorOK && r.DelayMs == 0 })
+	s.Provider = slices.DeleteFunc(s.Provider, func(r Rule) bool { return r.Do == behaviorOK && r.DelayMs == 0 && !r.Body.Defined() })
+}
+
+// fixtureOf returns what an HTTP request was answered, unless a mock says as much by default.
+func fixtureOf(m Moment) value.Value {
+	op := m.Happening.Operation
+	if op == nil || m.Before.State.Site.Node.ShortType() != "httpRequest" {
+		return value.Undefined
+	}
+	if body := op.Answer.Body; body.Len() != 2 || body.Get("status").Str() != "succeeded" || !strings.HasPrefix(body.Get("id").Str(), "fx_") {
+		return body
+	}
+	return value.Undefined
 }
 
 func deliveryOf(m Moment, delayMs int64) Delivery {

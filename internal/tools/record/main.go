@@ -21,26 +21,30 @@ import (
 func main() {
 	simulator := flag.String("compare", "", "compare with the traces of this retryproof `binary`, and write nothing")
 	timed := flag.Bool("time", false, "time n8n on the first delivery of the first case, and write nothing")
+	scanner := flag.String("replay", "", "take workflow files, and replay what this retryproof `binary` finds in them")
 	flag.Parse()
-	if err := run(*simulator, *timed, flag.Args()); err != nil {
+	if err := run(*simulator, *scanner, *timed, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "record:", err)
 		os.Exit(1)
 	}
 }
 
-func run(simulator string, timed bool, dirs []string) error {
+func run(simulator, scanner string, timed bool, dirs []string) error {
 	if len(dirs) == 0 {
-		return errors.New("usage: record [-compare BINARY | -time] FOLDERS")
+		return errors.New("usage: record [-compare BINARY | -time] FOLDERS, or record -replay BINARY WORKFLOWS")
 	}
 	if err := differential.Isolate(); err != nil {
 		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if scanner != "" {
+		return replay(ctx, scanner, dirs)
 	}
 	cases, err := differential.ReadCases(dirs...)
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	if timed {
 		return timeN8N(ctx, cases[0])
 	}

@@ -11,6 +11,7 @@ import (
 	"retryproof/internal/contract"
 	"retryproof/internal/report"
 	"retryproof/internal/scenario"
+	"retryproof/internal/workflow"
 )
 
 func init() { register(runCommand) }
@@ -49,7 +50,7 @@ simulated, else 0. A scenario by itself is played, not judged.`,
 		if r.finding < 1 && (flags.Changed("finding") || r.draft || r.save != "" || r.in.contract != "") {
 			return errors.New("--draft, --contract and --save-scenario go with --finding, which counts from 1")
 		}
-		s, err := a.load(cmd.Context(), args[0], r.in)
+		s, err := r.loadToPlay(cmd.Context(), args[0])
 		switch {
 		case err != nil:
 			return err
@@ -59,6 +60,22 @@ simulated, else 0. A scenario by itself is played, not judged.`,
 		return r.playScenario(cmd.Context(), s)
 	}
 	return cmd
+}
+
+// loadToPlay swaps in stand-ins unasked for a workflow that only computes. It
+// sends nothing anywhere, and what looks like a secret in it is mostly sample data.
+func (r *runner) loadToPlay(ctx context.Context, file string) (*subject, error) {
+	s, err := r.load(ctx, file, r.in)
+	if !errors.As(err, new(*workflow.SecretError)) || r.finding > 0 || file == standardStream {
+		return s, err
+	}
+	redacting := *r.in
+	redacting.redact = true
+	if s, stillRefused := r.load(ctx, file, &redacting); stillRefused == nil && s.lab.SelfContained(s.workflow) {
+		fmt.Fprintf(r.stderr, "retryproof: stand-ins replaced %s\n", contract.Count(s.workflow.Stripped.SecretsRedacted, "suspected secret"))
+		return s, nil
+	}
+	return nil, err
 }
 
 func (r *runner) playScenario(ctx context.Context, s *subject) error {

@@ -68,6 +68,9 @@ type Program struct {
 	states    uint64
 }
 
+// defaultTimezone is that of an n8n whose GENERIC_TIMEZONE is not set.
+const defaultTimezone = "America/New_York"
+
 // Site is one node of a Program.
 type Site struct {
 	Index int
@@ -159,7 +162,7 @@ func (p *Program) follow(id string) *flow {
 
 func (p *Program) compile(w *workflow.Workflow, prefix string) *flow {
 	f := &flow{workflow: w, legacy: w.Settings.ExecutionOrder != "v1", location: time.UTC}
-	if location, err := time.LoadLocation(w.Settings.Timezone); err == nil && w.Settings.Timezone != "Local" {
+	if location, err := time.LoadLocation(cmp.Or(w.Settings.Timezone, defaultTimezone)); err == nil && w.Settings.Timezone != "Local" {
 		f.location = location
 	}
 	p.flows[w] = f

@@ -97,6 +97,9 @@ func (l Lab) Run(w *workflow.Workflow, s *scenario.Scenario) (*scenario.Trace, e
 	e := l.Engine()
 	defer e.Scripts.Close()
 	if s == nil {
+		s = plainStart(w, e)
+	}
+	if s == nil {
 		s = &scenario.Scenario{}
 		if c := propose.Draft(w, propose.Options{Engine: e}); len(c.Paths) > 0 {
 			s.Setup, s.Declarations = c.Setup(c.Paths[0]), c.Declarations

@@ -69,6 +69,8 @@ type Model struct {
 	Harm Harm
 	// Generative marks a call to a language model, whose answer is no lookup.
 	Generative bool
+	// Offline marks a call that reaches no service: its fixture stands in for what cannot be computed.
+	Offline bool
 	// Table names the table of a store node, where its parameters fix it.
 	Table string
 	// Tools lists the attached sub-nodes on whose behalf the node makes calls.

@@ -25,12 +25,12 @@ func charsetNamed(name string) (charset encoding.Encoding, marked bool, err erro
 		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), true, nil
 	case "latin1", "binary", "iso88591":
 		return charmap.ISO8859_1, false, nil
-	case "windows1250":
-		return charmap.Windows1250, false, nil
-	case "windows1251":
-		return charmap.Windows1251, false, nil
-	case "windows1252":
-		return charmap.Windows1252, false, nil
+	}
+	alias := strings.NewReplacer("windows", "win", "cp125", "win125", "-", "", " ", "")
+	for _, known := range charmap.All {
+		if table, ok := known.(*charmap.Charmap); ok && alias.Replace(strings.ToLower(table.String())) == alias.Replace(strings.ToLower(name)) {
+			return table, false, nil
+		}
 	}
 	return nil, false, halt.Unsupported("the encoding %q is not modelled", name)
 }

@@ -34,7 +34,7 @@ func pure(behaviour run) node.Model { return node.Model{Kind: node.KindLogic, Ru
 
 // reading returns the model of a node that may take an answer from fixtures.
 func reading(behaviour run) node.Model {
-	return node.Model{Kind: node.KindCall, Access: node.Read, Run: behaviour}
+	return node.Model{Kind: node.KindCall, Access: node.Read, Offline: true, Run: behaviour}
 }
 
 // requireSet blocks a node that lacks a required parameter.

@@ -24,6 +24,7 @@ func (d *driver) step(x *execution) {
 	d.runs++
 	d.program.nodeRuns++
 	for _, items := range t.input {
+		d.runs += len(items) / itemsPerStep
 		d.program.nodeRuns += len(items) / itemsPerStep
 	}
 	d.clockMs++

@@ -19,10 +19,10 @@ const (
 	// NodeRuns is how often one node may run on items of one lineage, which
 	// ends a polling loop that the fixtures never satisfy.
 	NodeRuns = 25
-	// ExecutionRuns is the most node runs in one execution.
+	// ExecutionRuns is the most node runs in one execution; a run on many items counts as several.
 	ExecutionRuns = 100_000
 	// Items is the most items that one node run may output.
-	Items = 100_000
+	Items = 10_000
 	// SubWorkflowDepth is how deep workflows may call each other.
 	SubWorkflowDepth = 4
 )

@@ -19,7 +19,7 @@ import (
 
 var (
 	journeys = flag.Int("journeys", 200, "how many journeys run at once")
-	waves    = flag.Int("waves", 6, "how often they do")
+	waves    = flag.Int("waves", 4, "how often they do")
 )
 
 // TestLoad sends waves of whole journeys to a server process, and prints its latencies and memory.

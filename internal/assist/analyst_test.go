@@ -236,6 +236,42 @@ func TestAnalystChoosesAKey(t *testing.T) {
 	}
 }
 
+func TestAnalystKeepsASendersOwnKey(t *testing.T) {
+	w := chain(request("Ship", "POST", "=https://depot.example/{{ $json.headers['x-github-event'] }}/{{ $json.body.pull_request.id }}"))
+	before, after := improve(t, w, analyst.Answer{Keys: []analyst.Key{{Trigger: "Hook", Paths: []string{"$.body.pull_request.id"}}}})
+	if !slices.Equal(before.Paths[0].Key, after.Paths[0].Key) || !strings.Contains(after.notes, "an event id of its own") {
+		t.Errorf("from %v to %v: %s", before.Paths[0].Key, after.Paths[0].Key, after.notes)
+	}
+}
+
+func TestAnalystMakesAGuardAnEffect(t *testing.T) {
+	w := chain([4]string{"Once", "n8n-nodes-base.removeDuplicates", "2", `{"operation": "removeItemsSeenInPreviousExecutions", "dedupeValue": "={{ $json.body.id }}"}`},
+		request("Pay", "POST", "https://payments.example/refunds"))
+	before, after := improve(t, w, analyst.Answer{Effects: []analyst.Effect{{Node: "Once", Harm: node.Record}}})
+	if before.Effect("once").Role != contract.Guard || after.Effect("once").Role != "" || len(after.Invariants) != len(before.Invariants)+2 {
+		t.Errorf("from %v to %v", before.Effects, after.Effects)
+	}
+}
+
+func TestAnalysisThatHidesAFailureIsRejected(t *testing.T) {
+	a, _ := start(t, says(analyst.Answer{}))
+	subject := analyst.Subject{Workflow: load(examples.RefundWorkflow), Engine: lab.Lab{ScriptsOff: true}.Engine()}
+	subject.Draft = propose.Draft(subject.Workflow, propose.Options{Engine: subject.Engine})
+	verdicts := map[string]search.Verdict{contract.Rules: search.Fail, contract.Live: search.Pass}
+	_, err := a.Analyse(t.Context(), contract.Live, subject, func(c *contract.Contract) (*search.Result, error) {
+		return &search.Result{Verdict: verdicts[c.Source.Mode]}, nil
+	})
+	failsAs[*assist.RejectedError](t, err, "hides a failure")
+}
+
+func TestAnalystIsNotSentAHugeWorkflow(t *testing.T) {
+	a, api := start(t, mock.Hangs())
+	_, err := analyse(t, a, contract.Live, chain([4]string{"Big", "n8n-nodes-base.noOp", "1", `{"text": "` + strings.Repeat("word ", 1<<18) + `"}`}))
+	if failsAs[*assist.UnavailableError](t, err, "larger than"); len(api.Requests()) > 0 {
+		t.Error("the service was called")
+	}
+}
+
 func TestAnalystFixtureGetsPastCodeAndIsNoPassByItself(t *testing.T) {
 	const check = `{"jsCode": "return $input.all().filter(i => [...String(i.json.body.code)].reduce((h, c) => h * 31 + c.charCodeAt(0), 0) === 3417674)"}`
 	w := chain([4]string{"Check", "n8n-nodes-base.code", "2", check}, request("Save", "PUT", "=https://crm.example/vouchers/{{ $json.body.id }}"))

@@ -112,7 +112,8 @@ func (answerFolder) file(key string) (string, error) {
 func (f answerFolder) Get(_ context.Context, key string) ([]byte, error) {
 	file, err := f.file(key)
 	if err != nil {
-		return nil, err
+		// With no home there is no cache folder, and so nothing is stored.
+		return nil, nil
 	}
 	data, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {

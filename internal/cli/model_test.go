@@ -67,7 +67,7 @@ func (sh *shell) showedNoKey() {
 func TestLiveAndCachedModes(t *testing.T) {
 	sh, api := newLiveShell(t, mock.Says(emptyAnalysis), goodPatch(t))
 	sh.run("propose refund.json --mode cached --contract -", 0, "No live answer is stored", "mode: rules")
-	sh.run("propose refund.json --mode live", 0, "The model changed nothing")
+	sh.run("propose refund.json --mode live", 0, "The model changed nothing", "gpt-5.6-sol helped to draft the contract (live)")
 	sh.run("repair refund.json -o live --mode live --yes", 2, "not approved")
 	sh.run("approve refund.contract.yaml --yes", 0, "gpt-5.6-sol")
 	sh.run("repair refund.json -o live --mode live", 2, "approve the repair with --yes")
@@ -78,6 +78,7 @@ func TestLiveAndCachedModes(t *testing.T) {
 	t.Setenv("DEMO_MODEL_MODE", contract.Cached)
 	sh.run("propose refund.json --force --format json", 0, `"mode": "cached"`, "No model was asked now")
 	sh.run("approve refund.contract.yaml --yes", 0, "cached")
+	sh.run("check refund.json", 1, "helped to draft the contract (cached)")
 	sh.run("repair refund.json -o replayed --mode cached --yes", 0, "proposed it (cached)", "No model was asked now")
 	sh.run("propose refund.json --mode live", 2, "needs OPENAI_API_KEY")
 	t.Setenv("DEMO_MODEL_MODE", "fresh")

@@ -163,6 +163,7 @@ func (p *proposer) summarize(r *report.Result, current bool) error {
 		page.Line(report.Bold, "Wrote %s: %s, %s, %s.", r.ContractFile,
 			contract.Count(len(r.Plan.Effects), "effect"), contract.Count(len(r.Plan.Invariants), "invariant"), contract.Count(len(r.Assumptions), "assumption"))
 	}
+	page.Source(r.Plan.Source)
 	if r.Verdict == search.Blocked {
 		page.Line(report.Yellow, "%s", r.Reason)
 	}

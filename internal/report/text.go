@@ -33,6 +33,7 @@ func Text(w io.Writer, r *Report) error {
 // Result writes all that was found in one workflow.
 func (p *Page) Result(r *Result) {
 	p.verdict(r)
+	p.Source(r.ContractSource)
 	if r.Stripped != nil && r.Stripped.SecretsRedacted > 0 {
 		p.Line(Plain, "Stand-ins replaced %s.", contract.Count(r.Stripped.SecretsRedacted, "suspected secret"))
 	}
@@ -48,6 +49,13 @@ func (p *Page) Result(r *Result) {
 	p.List("Residual risks", r.Risks)
 	if r.green() {
 		p.List("Limitations", r.Limitations)
+	}
+}
+
+// Source names the model that helped to draft a contract, if one did.
+func (p *Page) Source(by contract.Source) {
+	if by.Mode == contract.Live || by.Mode == contract.Cached {
+		p.Line(Plain, "The model %s helped to draft the contract (%s).", by.Model, by.Mode)
 	}
 }
 

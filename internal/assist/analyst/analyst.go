@@ -90,8 +90,13 @@ func (s Subject) Question(model string) openai.Question {
 			unsupported = append(unsupported, value.Object(value.M("node", value.String(site.Name)), value.M("why", value.String(site.Halt.What))))
 		}
 	}
+	var followed []value.Value
+	for _, w := range program.Followed() {
+		followed = append(followed, w.Document)
+	}
 	data := value.Object(
 		value.M("workflow", s.Workflow.Document),
+		value.M("followed", value.Array(followed...)),
 		value.M("draft", s.Draft.Value().Without("source", "faults", "bounds", "invariants")),
 		value.M("unsupported", value.Array(unsupported...)),
 	)

@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// maxTaskBytes is the most that Codex takes as one message.
-	maxTaskBytes = 1 << 20
 	// maxFindings is how many causes the task shows, the worst first.
 	maxFindings = 5
 	// maxProseBytes keeps the model's own words from crowding the patch out of a review.
@@ -64,7 +62,7 @@ func (r Runner) Repair(ctx context.Context, s repair.Subject, progress live.Prog
 }
 
 func (r Runner) try(ctx context.Context, s repair.Subject, task value.Value, progress live.Progress) (Answer, *repair.Repair, error) {
-	if len(task.AppendJSON(nil)) > maxTaskBytes {
+	if len(task.AppendJSON(nil)) > live.MaxInputBytes {
 		return Answer{}, nil, &repair.Refusal{Code: repair.TooLarge, Reason: "The workflow and its contract are larger than the 1 MiB that Codex takes. Repair it by the rules."}
 	}
 	text, err := r.run(ctx, task)

@@ -11,8 +11,12 @@ import (
 	"retryproof/internal/workflow"
 )
 
-// MaxAnswerBytes is the most that a model may answer.
-const MaxAnswerBytes = 512 << 10
+const (
+	// MaxInputBytes is the most data that a model is sent. Codex takes no more in one message.
+	MaxInputBytes = 1 << 20
+	// MaxAnswerBytes is the most that a model may answer.
+	MaxAnswerBytes = 512 << 10
+)
 
 // Schema returns the strict JSON Schema of an answer's struct: every field is
 // required, and no other is allowed. The tags "about" and "enum" describe a field.

@@ -40,6 +40,9 @@ func (q Question) request() value.Value {
 
 // Ask returns the text of the model's final answer, which nobody has checked against the schema.
 func (c Client) Ask(ctx context.Context, q Question) ([]byte, error) {
+	if len(q.Data.JSON()) > live.MaxInputBytes {
+		return nil, live.Unavailable("the workflow and its draft are larger than the %d MiB that a model is sent", live.MaxInputBytes>>20)
+	}
 	body, err := c.post(ctx, nil, q.request().AppendJSON(nil))
 	if err != nil {
 		return nil, err

@@ -40,15 +40,15 @@ func (c Client) post(ctx context.Context, header http.Header, body []byte) ([]by
 	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, live.Unavailable("the model service did not answer within %s", c.Timeout))
 	defer cancel()
 	for attempt := 0; ; attempt++ {
-		response, answer, err := c.send(ctx, header, body)
+		got, err := c.send(ctx, header, body)
 		if err != nil {
 			return nil, live.Failure(ctx, err)
 		}
-		status := response.StatusCode
+		status := got.status
 		if status == http.StatusOK {
-			return answer, nil
+			return got.body, nil
 		}
-		wait := c.wait(response.Header.Get("Retry-After"), attempt)
+		wait := c.wait(got.retryAfter, attempt)
 		deadline, _ := ctx.Deadline()
 		if attempt == retries || status != http.StatusTooManyRequests && status < 500 || wait >= time.Until(deadline) {
 			// The body is not shown: the service quotes a wrong key in it.
@@ -62,10 +62,17 @@ func (c Client) post(ctx context.Context, header http.Header, body []byte) ([]by
 	}
 }
 
-func (c Client) send(ctx context.Context, header http.Header, body []byte) (*http.Response, []byte, error) {
+// reply is one HTTP response. It has a body only if its status is 200.
+type reply struct {
+	status     int
+	retryAfter string
+	body       []byte
+}
+
+func (c Client) send(ctx context.Context, header http.Header, body []byte) (*reply, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimSuffix(c.BaseURL, "/")+"/responses", bytes.NewReader(body))
 	if err != nil {
-		return nil, nil, live.Unavailable("OPENAI_BASE_URL is not a URL")
+		return nil, live.Unavailable("OPENAI_BASE_URL is not a URL")
 	}
 	maps.Copy(request.Header, header)
 	for name, text := range map[string]string{
@@ -78,19 +85,19 @@ func (c Client) send(ctx context.Context, header http.Header, body []byte) (*htt
 	}
 	response, err := live.Send(request)
 	if err != nil {
-		return nil, nil, live.Unavailable("the model service at %s cannot be reached", request.URL.Host)
+		return nil, live.Unavailable("the model service at %s cannot be reached", request.URL.Host)
 	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(io.LimitReader(response.Body, maxBodyBytes+1))
 	switch {
 	case response.StatusCode != http.StatusOK:
-		return response, nil, nil
+		return &reply{status: response.StatusCode, retryAfter: response.Header.Get("Retry-After")}, nil
 	case err != nil:
-		return nil, nil, live.Unavailable("the model service's answer was cut off")
+		return nil, live.Unavailable("the model service's answer was cut off")
 	case len(answer) > maxBodyBytes:
-		return nil, nil, live.Rejected("the service sent more than %d MiB", maxBodyBytes>>20)
+		return nil, live.Rejected("the service sent more than %d MiB", maxBodyBytes>>20)
 	}
-	return response, answer, nil
+	return &reply{status: http.StatusOK, body: answer}, nil
 }
 
 // screen rejects a text that holds the API key, so that no child, cache or artifact gets it.

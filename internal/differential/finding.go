@@ -31,7 +31,7 @@ func FromFinding(name string, export, scenario, trace value.Value) (Case, error)
 	if err := playable(nodes, trigger, trace); err != nil {
 		return c, err
 	}
-	c.Workflow = forReplay(export, scenario)
+	c.Workflow = forReplay(export, scenario, trace)
 	c.Scenario.completeDeliveries(trigger, nodes[trigger].Get("parameters"), trace)
 	c.Scenario.Provider = rulesByNode(c.Scenario.Provider, nodes, trace)
 	return c, c.Scenario.seed(scenario.Get("rows"), trace)
@@ -65,7 +65,7 @@ func playable(nodes map[string]value.Value, trigger string, trace value.Value) e
 
 // forReplay switches off other triggers, shortens waits, and writes $env and
 // $vars into the workflow, as all workflows share one n8n.
-func forReplay(export, scenario value.Value) value.Value {
+func forReplay(export, scenario, trace value.Value) value.Value {
 	variables := regexp.MustCompile(`\$(env|vars)\b`)
 	literal := func(name string) string {
 		return `JSON.parse(decodeURIComponent("` + url.PathEscape(scenario.Get(name[1:]).Or(value.EmptyObject).JSON()) + `"))`
@@ -76,12 +76,22 @@ func forReplay(export, scenario value.Value) value.Value {
 		switch kind := shortType(n); {
 		case strings.HasSuffix(kind, "Trigger") || kind == "cron" || kind == "interval":
 			n = n.With("disabled", value.True)
+		case unused(n, trace):
+			n, parameters = n.With("type", value.String(node.Base+"noOp")).With("typeVersion", value.Int(1)), value.EmptyObject
 		case kind == "wait":
 			parameters = value.MustParse(`{"amount": 0.1, "unit": "seconds"}`)
 		}
 		nodes = append(nodes, n.With("parameters", parameters))
 	}
 	return export.With("nodes", value.Array(nodes...))
+}
+
+// unused reports whether a node is off the scenario's path, where it could only
+// keep n8n from publishing the workflow. As a No-op it still shows if n8n goes there.
+func unused(n, trace value.Value) bool {
+	return len(runsOf(n.Get("name").Str(), trace)) == 0 &&
+		!slices.Contains([]string{"webhook", "respondToWebhook", "httpRequest", "merge", "wait", "postgres", "redis", "stickyNote"}, shortType(n)) &&
+		!strings.Contains(trace.Get("executions").JSON(), `"lastNode":`+n.Get("name").JSON())
 }
 
 // completeDeliveries adds what the timed fields have no place for.
@@ -109,11 +119,13 @@ func rulesByNode(timed []Rule, nodes map[string]value.Value, trace value.Value) 
 		name, target := request.Get("node").Str(), [2]string{request.Get("host").Str(), request.Get("path").Str()}
 		byPath[target]++
 		byNode[name]++
+		rule := Rule{Node: name, Nth: []int{byNode[name]}, Body: request.Get("response", "body"), File: downloaded(name, trace)}
 		for _, r := range timed {
 			if [2]string{r.Host, r.Path} == target && slices.Contains(r.Nth, byPath[target]) {
-				rules = append(rules, Rule{Node: name, Nth: []int{byNode[name]}, Do: r.Do, DelayMs: r.DelayMs * stretch, Body: r.Body})
+				rule.Do, rule.DelayMs, rule.Body = r.Do, r.DelayMs*stretch, r.Body.Or(rule.Body)
 			}
 		}
+		rules = append(rules, rule)
 	}
 	executions := trace.Get("executions")
 	last := executions.At(executions.Len() - 1)
@@ -126,4 +138,25 @@ func rulesByNode(timed []Rule, nodes map[string]value.Value, trace value.Value) 
 		rules = append(rules, Rule{Node: name, Nth: []int{byNode[name] + 1}, Do: "crash_before_effect"})
 	}
 	return rules
+}
+
+// downloaded returns the file that the simulator took a node's answer to be, if any.
+func downloaded(name string, trace value.Value) (file value.Value) {
+	for _, run := range runsOf(name, trace) {
+		for _, last := range run.Get("binary").At(0).At(0).Members() {
+			file = last
+		}
+	}
+	return file
+}
+
+func runsOf(name string, trace value.Value) (runs []value.Value) {
+	for _, execution := range trace.Get("executions").Elems() {
+		for _, run := range execution.Get("nodes").Elems() {
+			if run.Get("node").Str() == name {
+				runs = append(runs, run)
+			}
+		}
+	}
+	return runs
 }

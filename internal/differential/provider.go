@@ -3,6 +3,7 @@ package differential
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"encoding/hex"
 	"fmt"
 	"io"
@@ -74,12 +75,16 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if response.Status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", "3")
 	}
-	w.Header().Set("Content-Type", "application/json")
-	if response.Body.IsString() {
-		w.Header().Set("Content-Type", "text/plain")
+	kind, body := "application/json", []byte(response.Body.JSON())
+	if rule.File.Defined() && response.Status == http.StatusOK {
+		kind = rule.File.Get("mimeType").Str()
+		body, _ = base64.StdEncoding.DecodeString(rule.File.Get("data").Str()) // The simulator encoded it.
+	} else if response.Body.IsString() {
+		kind, body = "text/plain", []byte(response.Body.Str())
 	}
+	w.Header().Set("Content-Type", kind)
 	w.WriteHeader(response.Status)
-	_, _ = io.WriteString(w, response.Body.StrOr(response.Body.JSON())) // n8n may have given up waiting.
+	_, _ = w.Write(body) // n8n may have given up waiting.
 }
 
 func describe(r *http.Request, raw []byte) ProviderRequest {

@@ -49,6 +49,8 @@ type Rule struct {
 	Do      string      `json:"do"`
 	DelayMs int         `json:"delayMs"`
 	Body    value.Value `json:"body"`
+	// File, in n8n's shape, is sent in place of the body of a 200.
+	File value.Value `json:"-"`
 }
 
 // Observed is the content of an observed.json.

@@ -20,7 +20,7 @@ const mostDrawn = 10
 
 // HTML writes one page that works offline.
 func HTML(w io.Writer, r *Report) error {
-	d := view.Document{Title: contract.Count(len(r.Results), "workflow"), Summary: r.Tally().sentence(len(r.Results)), Version: version.Number}
+	d := view.Document{Title: "Retry report", Summary: r.Tally().sentence(len(r.Results)), Version: version.Number}
 	if slices.ContainsFunc(r.Results, func(result *Result) bool { return result.Advisory }) {
 		d.Warnings = append(d.Warnings, advisory)
 	}

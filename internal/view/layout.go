@@ -123,13 +123,13 @@ func (g *Graph) arrange() {
 // findNotes keeps the sticky notes that group nodes. The others held only text.
 func (g *Graph) findNotes() {
 	for _, n := range g.workflow.Document.Get("nodes").Elems() {
-		if !strings.HasSuffix(n.Get("type").Str(), ".stickyNote") {
+		position, parameters := n.Get("position"), n.Get("parameters")
+		if !strings.HasSuffix(n.Get("type").Str(), ".stickyNote") || !parameters.Has("width") {
 			continue
 		}
-		position, parameters := n.Get("position"), n.Get("parameters")
 		area := box{
 			point{within(position.At(0).Num()), within(position.At(1).Num())},
-			within(float64(parameters.Get("width").IntOr(240))), within(float64(parameters.Get("height").IntOr(160))),
+			within(float64(parameters.Get("width").IntOr(0))), within(float64(parameters.Get("height").IntOr(160))),
 		}
 		if slices.ContainsFunc(g.Cards, func(card *Card) bool { return area.holds(card.plus(card.centre())) }) {
 			g.notes = append(g.notes, note{area, parameters.Get("color").IntOr(1)})

@@ -1,6 +1,8 @@
 package view
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -68,6 +70,13 @@ func (o Outcome) storyID(i int) string { return o.ID + "-" + strconv.Itoa(i+1) }
 func (o Outcome) timeline(i int) *Timeline {
 	f := o.Stories[i]
 	return NewTimeline(o.storyID(i), f.Trace, o.Graph, Watch{f.EffectID, f.Node, f.Key})
+}
+
+func (o Outcome) worstEffectsFirst() []search.Effect {
+	rank := func(e search.Effect) int { return slices.Index([]Tone{Bad, Warning, Good, Neutral}, cellOf(o.Result, e).tone) }
+	return slices.SortedStableFunc(slices.Values(o.Effects), func(a, b search.Effect) int {
+		return cmp.Or(rank(a)-rank(b), slices.Index(search.Harms(), a.Harm)-slices.Index(search.Harms(), b.Harm))
+	})
 }
 
 func (c Column) title() string {

@@ -191,7 +191,8 @@ func (t *Timeline) Count() int {
 	return t.steps[len(t.steps)-1].count
 }
 
-func (t *Timeline) stepID(number int) string { return t.ID + "-step-" + strconv.Itoa(number) }
+// StepID returns the id of a step's element, which is the fragment of its link.
+func (t *Timeline) StepID(number int) string { return t.ID + "-step-" + strconv.Itoa(number) }
 
 // key reports whether a step is shown when the rest are hidden.
 func (t *Timeline) key(s step) bool {

@@ -149,7 +149,7 @@ func TestLongTimelineKeepsTheRepeatAndTheEnd(t *testing.T) {
 	if len(timeline.steps) != mostSteps+2 || len(timeline.steps)+timeline.omitted != len(trace.Timeline) {
 		t.Errorf("it keeps %d steps and omits %d of %d", len(timeline.steps), timeline.omitted, len(trace.Timeline))
 	}
-	if html := rendered(t, Player(timeline)); !strings.Contains(html, `id="`+timeline.stepID(timeline.Start)+`"`) || !strings.Contains(html, "leaves out") {
+	if html := rendered(t, Player(timeline)); !strings.Contains(html, `id="`+timeline.StepID(timeline.Start)+`"`) || !strings.Contains(html, "leaves out") {
 		t.Error("the page lacks the repeat, or does not say that steps are left out")
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"retryproof/internal/halt"
-	"retryproof/internal/report"
 	"retryproof/internal/search"
 	"retryproof/internal/server/service"
 	"retryproof/internal/server/store"
@@ -222,8 +221,4 @@ func (d *desk) drawRepair() (before, after *view.Graph, err error) {
 	after = view.Draw(patched, d.repair.Contract, d.repair.After.Halts).Show(view.Changed, manifest.Changed).Show(view.Added, manifest.Added)
 	before, err = d.draw()
 	return before, after, err
-}
-
-func outcomeOf(id string, result *search.Result) view.Outcome {
-	return (&report.Result{Result: result}).Outcome(id)
 }

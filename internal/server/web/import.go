@@ -1,18 +1,14 @@
 package web
 
 import (
-	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/a-h/templ"
 
 	"retryproof/examples"
-	"retryproof/internal/contract"
 	"retryproof/internal/server/service"
-	"retryproof/internal/workflow"
 )
 
 // mostListed is how many earlier imports the first page lists.
@@ -100,57 +96,4 @@ func showImport(d *desk) error {
 func draftContract(d *desk) error {
 	job, err := d.visitor.Analyse(d.ctx, d.stored.ID, "", service.AnalysisRequest{Mode: d.r.PostFormValue("mode")})
 	return d.proceed(contractStage, job, err)
-}
-
-// strippedWords lists what import removed.
-func strippedWords(s workflow.Stripped) []string {
-	var list []string
-	for _, part := range []struct {
-		count  int
-		format string
-		noun   string
-	}{
-		{s.CredentialReferences, "%s", "credential reference"},
-		{s.Notes, "The text of %s", "note"},
-		{s.PinnedData, "The pinned data of %s", "node"},
-		{s.StaticData, "%s of static data", "item"},
-		{s.Tags, "%s", "tag"},
-		{s.Metadata, "%s of metadata", "field"},
-	} {
-		if part.count > 0 {
-			list = append(list, fmt.Sprintf(part.format, contract.Count(part.count, part.noun)))
-		}
-	}
-	return list
-}
-
-func durationWords(d time.Duration) string {
-	if d%time.Hour == 0 {
-		return contract.Count(int(d.Hours()), "hour")
-	}
-	return contract.Count(int((d+time.Minute-1)/time.Minute), "minute")
-}
-
-func sizeWords(bytes int) string {
-	if bytes%(1<<20) == 0 {
-		return fmt.Sprintf("%d MiB", bytes>>20)
-	}
-	return fmt.Sprintf("%d bytes", bytes)
-}
-
-// advice says what to do about a problem whose message only names its cause.
-func advice(problem *service.Error) string {
-	switch problem.Code {
-	case "INLINE_SECRET":
-		return "Nothing was kept. In n8n, move the value into a credential, then export again."
-	case "MALFORMED_JSON", "NOT_A_WORKFLOW", "INVALID_WORKFLOW":
-		return "In n8n, open the workflow, choose Download from its menu, and import that file unchanged."
-	case "OVER_LIMIT":
-		return "Split the workflow into sub-workflows, and import them one at a time."
-	case "INVALID_PLAN":
-		return "Nothing was saved. Correct that field and save again."
-	case "NO_REPAIR_FOUND", "INVALID_PATCH":
-		return "Try other options, or follow the cure that each finding names and import the workflow again."
-	}
-	return ""
 }

@@ -75,7 +75,7 @@ func showRepair(d *desk) error {
 		if err != nil {
 			return err
 		}
-		return d.show(repairPage(d, before, after))
+		return d.show(repairPage(d, before.Show(view.Changed, d.repair.Candidate.Manifest.Changed), after))
 	})
 }
 
@@ -128,12 +128,19 @@ func showEvidence(d *desk) error {
 func watchOf(r *service.Repair, before *scenario.Trace) view.Watch {
 	findings := r.Before.Findings
 	i := slices.IndexFunc(findings, func(f search.Finding) bool { return jsonText(f.Scenario) == jsonText(r.Regression) })
-	if repeat := slices.IndexFunc(before.Ledger, func(e scenario.LedgerEntry) bool { return e.Count > 1 }); i < 0 && repeat >= 0 {
-		entry := before.Ledger[repeat]
-		return view.Watch{EffectID: entry.EffectID, Node: entry.Node, Key: entry.Key}
+	if i >= 0 {
+		return view.Watch{EffectID: findings[i].EffectID, Node: findings[i].Node, Key: findings[i].Key}
 	}
-	f := findings[max(i, 0)]
-	return view.Watch{EffectID: f.EffectID, Node: f.Node, Key: f.Key}
+	// The scenario is no finding's own, so the worst effect that it repeats stands for it.
+	watch := view.Watch{EffectID: findings[0].EffectID, Node: findings[0].Node, Key: findings[0].Key}
+	for _, f := range findings {
+		for _, id := range append([]string{f.EffectID}, f.Hits...) {
+			if at := slices.IndexFunc(before.Ledger, func(e scenario.LedgerEntry) bool { return e.EffectID == id && e.Count > 1 }); at >= 0 {
+				return view.Watch{EffectID: id, Node: before.Ledger[at].Node, Key: before.Ledger[at].Key}
+			}
+		}
+	}
+	return watch
 }
 
 // stepsAt returns the number of each side's first step at or after a divergence, or 0.
@@ -203,7 +210,7 @@ func choicesOf(problem *service.Error) (choices []repair.Choice) {
 func repairNotes(r *service.Repair) []contract.Section {
 	unfixed := contract.Section{Title: "What this repair leaves open"}
 	for _, u := range r.Unfixed {
-		unfixed.Sentences = append(unfixed.Sentences, u.Reason)
+		unfixed.Sentences = append(unfixed.Sentences, pageWords(u.Reason))
 	}
 	return []contract.Section{{Title: "What changes for the sender and for you", Sentences: r.Changes}, unfixed, {Title: "Residual risks", Sentences: r.After.Risks}}
 }

@@ -40,7 +40,7 @@ const (
 // export returns a webhook that posts to a provider and then answers. extra is more of the call's JSON members.
 func export(name, callName, callType, extra string) []byte {
 	return fmt.Appendf(nil, `{"name": %[1]q, "settings": {"executionOrder": "v1"}, "tags": [{"name": "billing"}], "nodes": [
-		{"name": "Note", "type": "n8n-nodes-base.stickyNote", "typeVersion": 1, "position": [-40, -80], "parameters": {"content": "Ask Dana first"}},
+		{"name": "Note", "type": "n8n-nodes-base.stickyNote", "typeVersion": 1, "position": [-40, -80], "parameters": {"content": "Ask first", "width": 440, "height": 250}},
 		{"name": "Order", "type": "n8n-nodes-base.webhook", "typeVersion": 2, "position": [0, 0], "parameters": {"httpMethod": "POST", "path": "order", "responseMode": "responseNode"}},
 		{"name": %[2]q, "type": %[3]q, "typeVersion": 4.2, "position": [240, 0], "credentials": {"httpHeaderAuth": {"id": "7", "name": "Shop account"}},
 		 "parameters": {"method": "POST", "url": "https://shop.example.com/charges", "sendBody": true,
@@ -232,7 +232,7 @@ func TestPatchIsAppliedToTheChosenFile(t *testing.T) {
 	capsule := b.verified()
 	b.click("[data-download]")
 	patched := b.expectPatched(original, "/workflow", capsule)
-	for _, private := range []string{"Shop account", "Ask Dana first"} {
+	for _, private := range []string{"Shop account", "Ask first"} {
 		if !bytes.Contains(patched, []byte(private)) || bytes.Contains(capsule[evidence.PatchedFile], []byte(private)) {
 			t.Errorf("%q must be in the download and not on the server", private)
 		}

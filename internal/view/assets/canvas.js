@@ -16,8 +16,11 @@ class Canvas {
     this.scale = 1;
     /** Until someone moves the graph, it follows the size of its frame. */
     this.moved = false;
-    /** @type {SVGGElement | undefined} */
-    this.followed = undefined;
+    /**
+     * A repaired graph that is too large to read whole opens at its first change.
+     * @type {SVGGElement | null}
+     */
+    this.followed = frame.querySelector(".node.changed");
     /** @type {Map<number, Point>} */
     this.pointers = new Map();
     this.fit();
@@ -59,9 +62,10 @@ class Canvas {
       "=": () => this.zoom(1.3),
       "-": () => this.zoom(1 / 1.3),
       0: () => {
-        this.followed = undefined;
+        this.followed = null;
         this.fit();
       },
+      f: () => (document.fullscreenElement ? document.exitFullscreen() : this.frame.requestFullscreen?.()),
       ArrowLeft: () => this.pan(80, 0),
       ArrowRight: () => this.pan(-80, 0),
       ArrowUp: () => this.pan(0, 80),
@@ -175,11 +179,10 @@ function inside(place, size, start, length) {
 function spot(event) {
   const source = event.target instanceof Element ? event.target.closest("[data-spot]") : null;
   for (const node of document.querySelectorAll(".node.spotted")) node.classList.remove("spotted");
-  const node = source?.closest("[data-scope]")?.querySelector(`[data-node="${source.getAttribute("data-spot")}"]`);
-  node?.classList.add("spotted");
-  if (node && event.type === "click") {
-    node.dispatchEvent(new Event("reveal", { bubbles: true }));
-    node.closest("[data-canvas]")?.scrollIntoView({ block: "nearest" });
+  for (const node of source?.closest("[data-scope]")?.querySelectorAll(`[data-node="${source.getAttribute("data-spot")}"]`) ?? []) {
+    node.classList.add("spotted");
+    if (event.type !== "pointerover") node.dispatchEvent(new Event("reveal", { bubbles: true }));
+    if (event.type === "click" && source?.matches("button")) node.closest("[data-canvas]")?.scrollIntoView({ block: "nearest" });
   }
 }
 

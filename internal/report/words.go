@@ -72,10 +72,8 @@ func (r *Result) story(i int) []string {
 	}
 	lines = append(lines, "Cause:  "+f.Cause, "Cure:   "+f.Cure)
 	var others []string
-	for _, id := range f.Hits {
-		if name := strconv.Quote(r.effect(id).Node); id != f.EffectID && !slices.Contains(others, name) {
-			others = append(others, name)
-		}
+	for _, name := range r.alsoHit(f) {
+		others = append(others, strconv.Quote(name))
 	}
 	if len(others) > 0 {
 		lines = append(lines, "Also:   the same cause hits "+strings.Join(others, ", ")+".")

@@ -73,7 +73,9 @@ func (o Outcome) timeline(i int) *Timeline {
 }
 
 func (o Outcome) worstEffectsFirst() []search.Effect {
-	rank := func(e search.Effect) int { return slices.Index([]Tone{Bad, Warning, Good, Neutral}, cellOf(o.Result, e).tone) }
+	rank := func(e search.Effect) int {
+		return slices.Index([]Tone{Bad, Warning, Good, Neutral}, cellOf(o.Result, e).tone)
+	}
 	return slices.SortedStableFunc(slices.Values(o.Effects), func(a, b search.Effect) int {
 		return cmp.Or(rank(a)-rank(b), slices.Index(search.Harms(), a.Harm)-slices.Index(search.Harms(), b.Harm))
 	})

@@ -27,7 +27,7 @@ import (
 )
 
 // patience bounds one wait. It only ends a test that would otherwise hang.
-const patience = 40 * time.Second
+const patience = 120 * time.Second
 
 var stopChromium = func() {}
 

@@ -28,7 +28,9 @@ const (
 	stageCount
 )
 
-func (s stage) title() string { return [...]string{"Import", "Contract", "Faults", "Repair", "Evidence"}[s] }
+func (s stage) title() string {
+	return [...]string{"Import", "Contract", "Faults", "Repair", "Evidence"}[s]
+}
 
 // desk is how far one workflow has come. What was made under an earlier plan is not on it.
 type desk struct {

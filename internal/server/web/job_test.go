@@ -37,7 +37,7 @@ func TestSlowJobShowsProgressAndThenItsFailure(t *testing.T) {
 	b.fill("[name=mode]", "cached")
 	b.follow(draftButton)
 	b.expect("[data-source]", "Rules")
-	b.expect(".notice", "cache")
+	b.expect(".notice", "No live answer is stored")
 }
 
 // visitor is a browser without scripts.
@@ -138,7 +138,22 @@ func TestPagesNameNoFlagOfTheCommandLine(t *testing.T) {
 	v.open("/", url.Values{"text": {failing}})
 	v.open(v.address.Path, url.Values{"csrfToken": {v.field("csrfToken")}})
 	forms, _, _ := strings.Cut(v.page, `name="yaml"`)
-	if !strings.Contains(forms, "No event reaches this node") || strings.Contains(forms, "`propose") {
-		t.Errorf("the contract's page says: %s", regexp.MustCompile(`No event reaches[^<]*`).FindString(forms))
+	if !strings.Contains(forms, "No drafted event reached this node") || strings.Contains(forms, "`propose") {
+		t.Errorf("the contract's page says: %s", regexp.MustCompile(`No drafted event reached[^<]*`).FindString(forms))
+	}
+}
+
+func TestAssumptionGoesOnlyWithWhatRestsOnIt(t *testing.T) {
+	b := openTab(t, startServer(t, nil))
+	b.upload([]byte(strings.Replace(string(shop("Charge")), "$json.body.id", "$json.body.text", 1)))
+	b.follow(draftButton)
+	b.expect("main", "a digest of the payload")
+	b.click(`[name="assumption.0"]`)
+	b.follow("[data-save]")
+	b.expect("[data-problem]", "business key")
+	b.fill(`[name="path.0.key"]`, "$.body.text")
+	b.follow("[data-save]")
+	if b.count(`[data-problem], [name="assumption.0"]`) > 0 {
+		t.Errorf("with a key of its own the contract still assumes a digest:\n%s", b.text("main"))
 	}
 }

@@ -174,6 +174,10 @@ func TestSteppingLightsTheGraphAndSurvivesAReload(t *testing.T) {
 		}
 		seen = append(seen, frame())
 	}
+	corner := evaluate[[2]float64](b, "[document.querySelector('.graph').getBoundingClientRect()].flatMap(({x, y}) => [x, y])")
+	if run(b, chromedp.DragAndDropXY(corner[0]+300, corner[1]+100, corner[0]+400, corner[1]+120)); slices.Contains(seen, frame()) {
+		t.Error("dragging does not move the graph")
+	}
 	if b.click("[data-zoom='0']"); frame() != seen[0] {
 		t.Errorf("fitting gives %s, want %s", frame(), seen[0])
 	}

@@ -162,12 +162,12 @@ func (t *trial) unfixed() []Unfixed {
 func (t *trial) why(invariant search.Invariant) string {
 	finding := findingOf(t.after, invariant)
 	switch {
+	case finding == nil:
+		return invariant.Reason
 	case t.Manifest.KnownOutcomesOnly && t.claimed.Status(invariant.EffectID, invariant.Oracle) == search.Held:
 		return "Copies are stopped, but a claim is freed after any error, so a call that failed after its effect is made again."
 	case t.claimed.Status(invariant.EffectID, invariant.Oracle) == search.Held:
 		return "Later copies are stopped, but overlapping ones remain: the store has no unique key, so two executions can both find an event new. PostgreSQL stops those too."
-	case finding == nil:
-		return invariant.Reason
 	case finding.Rule == search.AcknowledgedEarly:
 		return "The sender is answered before the work is done, so nothing sends a failed event again. Answering later would outlast the sender's patience, " +
 			"change what it is told, or not be enough. Watch for failed executions in n8n."

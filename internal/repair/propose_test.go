@@ -148,6 +148,8 @@ func TestEventsWithoutTheirIDAreNotTakenForCopies(t *testing.T) {
 
 func TestARetryHandsOnTheFirstAnswers(t *testing.T) {
 	s := load(t, "testdata/items-then-summary.json")
+	s.contract.Bounds.Faults, s.contract.Bounds.Overlap = 1, 1
+	s.approve()
 	for _, store := range []repair.Store{repair.Postgres, repair.DataTable} {
 		r := mustRepair(t, s, repair.Options{Store: store})
 		event := scenario.Delivery{Body: value.MustParse(`{"id": "evt_1", "lines": [{"sku": "a"}, {"sku": "b"}, {"sku": "c"}]}`)}

@@ -155,7 +155,8 @@ func (t *trial) regresses(was search.Invariant) bool {
 	if slices.ContainsFunc(t.contract.Accepted, func(a contract.Acceptance) bool { return a.Invariant == was.ID }) {
 		return false
 	}
-	return was.Status == search.Held && t.after.Status(was.EffectID, was.Oracle) != search.Held
+	// Beyond what a narrowed repair claims, its search may run out of steps. It then says so.
+	return was.Status == search.Held && (t.claimed.Status(was.EffectID, was.Oracle) != search.Held || t.after.Status(was.EffectID, was.Oracle) == search.Broken)
 }
 
 func failure(code Code, result *search.Result, invariant search.Invariant, format string) *Refusal {

@@ -66,13 +66,22 @@ func handedTo(from *workflow.Node, throughEdits bool) []*workflow.Node {
 			case "if", "switch", "filter", "noOp", "wait", "limit", "splitInBatches", "respondToWebhook":
 				queue = append(queue, link.To)
 			case "set", "code", "function", "merge", "splitOut":
-				if throughEdits {
+				if throughEdits || keepsFiles(link) {
 					queue = append(queue, link.To)
 				}
 			}
 		}
 	}
 	return reached
+}
+
+// keepsFiles reports whether a Set or Merge node surely passes on the files that a link brings.
+func keepsFiles(link workflow.Link) bool {
+	p := link.To.Parameters
+	if link.To.ShortType() == "merge" {
+		return link.Input == 0 && p.Get("mode").Str() == "chooseBranch" && !p.Has("output") && !p.Has("useDataOfInput")
+	}
+	return link.To.Version >= 3.4 && p.Get("includeOtherFields").Truthy() && !p.Get("options", "stripBinary").Truthy()
 }
 
 // filesRead names the binary fields that a node reads from its input.

@@ -39,6 +39,19 @@ func compile(c *contract.Contract, w *workflow.Workflow, options engine.Options)
 	return engine.Compile(w, options)
 }
 
+// assumeDefaults notes the writes that have no settings at all. Such an export
+// has usually been stripped, and a clean result would say nothing of the real workflow.
+func assumeDefaults(c *contract.Contract, program *engine.Program) {
+	for _, effect := range c.Effects {
+		if program.Site(effect.Node).Node.Parameters.Without("options").Len() == 0 && effect.Role == "" {
+			c.Assumptions = append(c.Assumptions, contract.Assumption{
+				ID:   "defaults:" + effect.Node,
+				Text: fmt.Sprintf("%q has no settings in this export, and really runs its default operation with none.", effect.Node),
+			})
+		}
+	}
+}
+
 func isCommunity(n *workflow.Node) bool {
 	return !strings.HasPrefix(n.Type, node.Base) && !strings.HasPrefix(n.Type, node.LangChain)
 }

@@ -55,6 +55,7 @@ func Draft(w *workflow.Workflow, o Options) *contract.Contract {
 	defer d.program.Close()
 	c := d.contract
 	cover(c, d.program, d.roles)
+	assumeDefaults(c, d.program)
 	var explorers []*explorer
 	var chosen []*probe
 	for _, trigger := range d.program.Triggers() {

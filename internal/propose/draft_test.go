@@ -113,6 +113,13 @@ func TestACommunityNodeIsDeclared(t *testing.T) {
 	}
 }
 
+func TestAWriteWithNoSettingsIsAnAssumption(t *testing.T) {
+	d := draft(t, propose.Options{}, webhook(), post("Send", "1"), step{name: "Bare", kind: "autopilot", version: 1, parameters: `{}`})
+	if !assumes(d, "defaults:Bare") || assumes(d, "defaults:Send") {
+		t.Errorf("assumptions %v", d.Assumptions)
+	}
+}
+
 func TestASuppliedEventIsUsedAsItIs(t *testing.T) {
 	body := value.MustParse(`{"id": "evt_real", "text": "hello", "unread": true}`)
 	d := draft(t, propose.Options{Events: []value.Value{body}}, webhook(), holds("If", "$json.body.text.hash('md5') === '5d41402abc4b2a76b9719d911017c592'"),

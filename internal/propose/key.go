@@ -22,7 +22,7 @@ type key struct {
 
 const (
 	eventWords  = "event idempotency request message msg delivery submission notification update dedupe dedup correlation execution"
-	entityWords = "order payment transaction invoice booking appointment refund charge ticket checkout job purchase reservation"
+	entityWords = "order payment transaction invoice booking appointment refund charge payout transfer withdrawal deposit ticket checkout job purchase reservation"
 	// partyWords name who or where, which many events share.
 	partyWords = "user customer client chat session conversation thread account contact member sender from to author owner channel team tenant org organization " +
 		"workspace project company shop store lead patient employee student agent bot api secret access auth product sheet folder device location candidate"
@@ -139,6 +139,18 @@ func (d *drafter) key(trigger *engine.Site, item value.Value, ran []bool) key {
 	return digestKey(trigger, item)
 }
 
+// keepKey keeps the event's id in a plan whose way never reads it, so that a trigger's paths share one key.
+func (d *drafter) keepKey(p plan, whole *probe) plan {
+	if k := d.key(whole.trigger, whole.item, whole.ran); !k.digest {
+		for _, path := range k.paths {
+			if slot := slotAt(d.analysis.Source(whole.trigger), path); len(slot.Readers) > 0 && !slices.ContainsFunc(slot.Readers, func(site int) bool { return whole.ran[site] }) {
+				p.demands, _ = p.demands.With(slot, shape.Goal{Test: shape.Exists})
+			}
+		}
+	}
+	return p
+}
+
 // addFields makes slots for the fields of an item that nothing reads.
 func addFields(slot *shape.Slot, v value.Value, depth int) {
 	for name, member := range v.Members() {
@@ -160,7 +172,7 @@ func keyRank(slot *shape.Slot, webhook, guarded, statusLike bool) int {
 		return 0
 	case shape.Mentions(name, partyWords), strings.HasPrefix(slot.Path(), "$.params") && !guarded:
 		return 0
-	case shape.Mentions(name, "event idempotency") && !shape.Mentions(name, "type calendar"):
+	case shape.Mentions(name, "event evt idempotency") && !shape.Mentions(name, "type calendar"):
 		return 6
 	case guarded:
 		return 5

@@ -100,7 +100,7 @@ func (x *explorer) isDetour(p *probe, chosen []*probe) bool {
 
 // path makes two events that take the probe's way.
 func (d *drafter) path(model *probe) contract.Path {
-	trimmed := model.plan
+	trimmed := d.keepKey(model.plan, model)
 	trimmed.active = model.ran
 	first := d.follow(model, trimmed, 1, stock{})
 	if first == nil {

@@ -46,7 +46,7 @@ func (l *Lab) Time(ctx context.Context, w *Workflow, d Delivery, env ...string) 
 		return timing, err
 	}
 	timing.ColdStartMs = time.Since(began).Milliseconds()
-	if timing.IdleMiB, err = l.residentMiB(ctx); err != nil {
+	if timing.IdleMiB, err = ResidentMiB(ctx, l.n8n.id); err != nil {
 		return timing, err
 	}
 	var elapsed []time.Duration
@@ -62,8 +62,9 @@ func (l *Lab) Time(ctx context.Context, w *Workflow, d Delivery, env ...string) 
 	return timing, nil
 }
 
-func (l *Lab) residentMiB(ctx context.Context) (int, error) {
-	id := strconv.Itoa(l.n8n.id)
+// ResidentMiB returns the resident memory of a process and its children.
+func ResidentMiB(ctx context.Context, process int) (int, error) {
+	id := strconv.Itoa(process)
 	sizes, err := output(exec.CommandContext(ctx, "ps", "-o", "rss=", "--pid", id, "--ppid", id))
 	totalKiB := 0
 	for size := range strings.FieldsSeq(sizes) {

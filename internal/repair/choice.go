@@ -8,9 +8,6 @@ import (
 	"retryproof/internal/search"
 )
 
-// hidesRefusal lists the nodes whose errors never say "too many requests", because they do not speak HTTP.
-var hidesRefusal = []string{"emailSend", "ftp", "ssh", "amqp", "rabbitmq", "kafka", "mqtt", "mongoDb", "microsoftSql"}
-
 // choices names the claims that nothing frees after a 429.
 func (p *proposer) choices(r *Repair) []Choice {
 	var effectIDs []string
@@ -22,7 +19,7 @@ func (p *proposer) choices(r *Repair) []Choice {
 		why := "does not say whether a failure was a refusal"
 		if t.indirect {
 			why = "can fail after some of its effects have happened"
-		} else if !slices.Contains(hidesRefusal, t.node.ShortType()) {
+		} else if !hidesRefusal(t.node) {
 			continue
 		}
 		if !r.claims(t.node.Name) || slices.Contains(p.options.ReleaseOnAnyError, t.node.Name) {

@@ -2,15 +2,10 @@ package repair
 
 import (
 	"slices"
-	"strings"
 
 	"retryproof/internal/value"
 	"retryproof/internal/workflow"
 )
-
-// RefusalTest is the expression by which a claim tells that an app node's
-// failure was a 429. n8n passes on no status, only its own words or the provider's.
-const RefusalTest = "JSON.stringify($json.error).toLowerCase().includes('too many requests')"
 
 // claim surrounds one effect. Each item is claimed before the call, and its
 // outcome and answer are recorded after it. An item that an earlier attempt has
@@ -146,34 +141,6 @@ func (c *claim) join(outputs []port) []port {
 	return []port{{node: merge}}
 }
 
-// outcome returns the expression for the state that the effect's output calls for.
-func (c *claim) outcome() string {
-	failed := "$json.error"
-	if c.seen.errorField {
-		// The answer has a field of that name, so a failure is an item with nothing else.
-		failed = "$json.error && JSON.stringify({ ...$json, error: undefined, message: undefined, details: undefined }).length === 2"
-	}
-	refused := RefusalTest
-	if c.effect.Type == requestType {
-		refused = "$json.error.status === 429"
-	}
-	if c.whole && !c.seen.together {
-		// One item's refusal says nothing of the others' effects.
-		refused += " && " + output(c.keep) + ".all().length === 1"
-	}
-	ending := "(" + refused + " ? " + quote(stateRefused) + " : " + quote(stateUnknown) + ")"
-	if c.lenient {
-		ending = quote(stateRefused)
-	} else if c.indirect {
-		ending = quote(stateUnknown)
-	}
-	success := quote(stateDone)
-	if c.seen.inspects {
-		success = "($json.statusCode === 429 ? " + quote(stateRefused) + " : " + success + ")"
-	}
-	return "(" + failed + " ? " + ending + " : " + success + ")"
-}
-
 // stopUnfinished fails the execution, so that the sender retries and a person
 // can see it, unless every item may go on. It returns the output for those that may.
 func (c *claim) stopUnfinished(recorded []port) port {
@@ -193,9 +160,8 @@ func (c *claim) stopUnfinished(recorded []port) port {
 	for _, from := range recorded {
 		c.connect(from, port{node: unfinished})
 	}
-	name := strings.NewReplacer("{", "", "}", "", "://", " ", "$", "").Replace(c.effect.Name)
 	// It stands above the way on, so that it runs first.
-	stop := c.beside("Stop", -2, stopNode("="+name+" is not done: its claim is {{ $json.state }}. {{ JSON.stringify($json.answer ?? '').slice(0, 500) }}"))
+	stop := c.beside("Stop", -2, stopNode("="+plain(c.effect.Name)+" is not done: its claim is {{ $json.state }}. {{ JSON.stringify($json.answer ?? '').slice(0, 500) }}"))
 	c.connect(port{node: unfinished}, port{node: stop})
 	return port{unfinished, 1}
 }
@@ -210,19 +176,16 @@ func (c *claim) outcomeOf(finished port) string {
 
 // restore turns claims back into the items that the effect output, now or in an earlier attempt.
 func (c *claim) restore(finished port) port {
+	if c.whole && c.store == DataTable {
+		finished = c.then(finished, "Parse", setNode(`={"answer": {{ $json.answer }} }`, false))
+	}
 	switch {
 	case c.rejoins():
 		finished = c.then(finished, "Reorder", sortNode("place"))
 	case !c.whole:
 	case c.seen.uneven:
-		if c.store == DataTable {
-			finished = c.then(finished, "Parse", setNode(`={"answer": {{ $json.answer }} }`, false))
-		}
 		return c.then(c.then(finished, "Split", splitNode("answer")), "Answer", setNode(expression("$json.json"), false))
 	default:
-		if c.store == DataTable {
-			finished = c.then(finished, "Parse", setNode(`={"answer": {{ $json.answer }} }`, false))
-		}
 		keep := c.next("Keep output", keepNode())
 		for _, from := range append(c.exits(), c.lost) {
 			c.connect(from, port{keep, 0})

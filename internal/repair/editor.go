@@ -44,8 +44,7 @@ func (e *editor) set(name, field string, v value.Value) {
 
 // add appends a node, under its own name or the first free one like it, and returns that name.
 func (e *editor) add(name string, at spot, n value.Value) string {
-	// Braces would end the expressions that name the node.
-	stem := strings.NewReplacer("{", "", "}", "", "://", " ", "$", "").Replace(name)
+	stem := plain(name)
 	name = stem
 	for count := 2; e.index(name) >= 0; count++ {
 		name = stem + " " + strconv.Itoa(count)
@@ -54,6 +53,11 @@ func (e *editor) add(name string, at spot, n value.Value) string {
 	e.nodes = append(e.nodes, n.With("position", value.EmptyArray).With("id", value.String(id)).With("name", value.String(name)))
 	e.layout.place(name, at)
 	return name
+}
+
+// plain takes out of a name what would end an expression, or read as an address or a variable.
+func plain(name string) string {
+	return strings.NewReplacer("{", "", "}", "", "://", " ", "$", "").Replace(name)
 }
 
 func (e *editor) links(from port) []value.Value {

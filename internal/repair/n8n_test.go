@@ -153,7 +153,7 @@ func realPlays(t *testing.T, file string, store repair.Store) []realPlay {
 // providerRules makes the mock answer as the contract's fixtures do, and picks out the rules for the effects.
 func providerRules(t *testing.T, s subject, r *repair.Repair) (answers, writes []scenario.Rule) {
 	quiet := *r.Regression
-	quiet.Schedule, quiet.Events = nil, quiet.Events[:1]
+	quiet.Schedule, quiet.Deliveries, quiet.Provider, quiet.Events = nil, nil, nil, quiet.Events[:1]
 	trace, err := lab.Lab{}.Run(s.workflow, &quiet)
 	must(t, err)
 	for _, request := range trace.ProviderRequests {

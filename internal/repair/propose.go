@@ -82,7 +82,7 @@ type proposer struct {
 
 // follow tries an approach. If its retries repeat an effect that was safe, it guards that too.
 func (p *proposer) follow(ctx context.Context, a approach) error {
-	if p.best != nil && p.left == 0 && (p.best.After.Verdict != search.Fail || !a.answerLate) {
+	if p.best != nil && p.left == 0 && (!a.answerLate || !p.mightPass()) {
 		return nil
 	}
 	for effectIDs := p.repeated; ; {
@@ -107,6 +107,13 @@ func (p *proposer) follow(ctx context.Context, a approach) error {
 			return nil
 		}
 	}
+}
+
+// mightPass reports whether only losses stand between the best repair and a pass.
+func (p *proposer) mightPass() bool {
+	after := p.best.After
+	return after.Verdict == search.Fail && p.options.Store == Postgres && len(after.Halts) == 0 &&
+		!slices.ContainsFunc(after.Invariants, func(i search.Invariant) bool { return i.Status == search.Undecided })
 }
 
 // attempt drafts and validates one candidate, and keeps it if it is the best so far.

@@ -28,7 +28,7 @@ func mustRepair(t testing.TB, s subject, options repair.Options) *repair.Repair 
 func repeats(t *testing.T, w *workflow.Workflow, s *scenario.Scenario) bool {
 	t.Helper()
 	alone := *s
-	alone.Schedule = nil
+	alone.Schedule, alone.Deliveries, alone.Provider = nil, nil, nil
 	var most [2]int
 	for i, one := range []*scenario.Scenario{s, &alone} {
 		trace, err := lab.Lab{ScriptsOff: true}.Run(w, one)

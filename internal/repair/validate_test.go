@@ -110,7 +110,9 @@ func TestHostilePatchesAreRefused(t *testing.T) {
 		{"drops a table after creating one", repair.Forbidden, func(c tampering) { c.Manifest.SQL[0] += "; TRUNCATE orders" }},
 		{"creates a table of the user's", repair.Forbidden, func(c tampering) { c.Manifest.SQL = append(c.Manifest.SQL, "CREATE TABLE orders (id text)") }},
 		{"deletes the user's rows", repair.Forbidden, func(c tampering) { c.query("WITH gone AS (DELETE FROM orders) DELETE FROM retryproof_claims") }},
-		{"reads the user's rows", repair.Forbidden, func(c tampering) { c.query("UPDATE retryproof_claims SET state = u.name FROM retryproof_other, users u") }},
+		{"reads the user's rows", repair.Forbidden, func(c tampering) {
+			c.query("UPDATE retryproof_claims SET state = u.name FROM retryproof_other, users u")
+		}},
 		{"calls a function", repair.Forbidden, func(c tampering) { c.query("UPDATE retryproof_claims SET state = pg_read_file('notes')") }},
 		{"writes a value into a query", repair.Forbidden, func(c tampering) { c.query("DELETE FROM retryproof_claims WHERE key = $1:raw") }},
 		{"builds a query", repair.Forbidden, func(c tampering) { c.query("=DELETE FROM retryproof_claims {{ $json.body.id }}") }},

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"retryproof/internal/contract"
+	"retryproof/internal/node"
 	"retryproof/internal/scenario"
 	"retryproof/internal/search"
 	"retryproof/internal/sql"
@@ -38,6 +39,12 @@ func (v *validator) regression(t *trial) *scenario.Scenario {
 	return nil
 }
 
+var moments = map[node.ResponseMode]string{
+	node.OnReceived:   "at once, before any work is done.",
+	node.LastNode:     "after the work, and with an error if that fails. The sender has to wait for it.",
+	node.ResponseNode: "when a Respond to Webhook node runs. The sender has to wait for it.",
+}
+
 func (v *validator) changes(t *trial) []string {
 	var changes []string
 	note := func(format string, args ...any) {
@@ -51,8 +58,8 @@ func (v *validator) changes(t *trial) []string {
 		if before.Response == nil || after.Response == nil {
 			continue
 		}
-		if was.setting.Trigger.Model.Trigger.Mode != now.setting.Trigger.Model.Trigger.Mode {
-			note("%q answers at another moment: after the work, and with an error if that fails. The sender has to wait for it.", trigger)
+		if mode := now.setting.Trigger.Model.Trigger.Mode; mode != was.setting.Trigger.Model.Trigger.Mode {
+			note("%q answers at another moment: %s", trigger, moments[mode])
 		}
 		if !same(before.Response.Body, after.Response.Body) {
 			note("%q answers with another body: %s.", trigger, clip(after.Response.Body.JSON()))

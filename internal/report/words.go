@@ -111,6 +111,10 @@ func (r *Result) assumptions() []string {
 // undecided lists what the search left open, beside what Reason says already.
 func (r *Result) undecided() []string {
 	var lines []string
+	if r.Verdict == search.Fail && r.Reason != "" {
+		// A failure's summary counts its findings, and leaves its Reason unsaid.
+		lines = append(lines, r.Reason)
+	}
 	for _, h := range r.Halts {
 		if !strings.Contains(r.Reason, h.What) || !strings.Contains(r.Reason, strconv.Quote(h.Node)) {
 			lines = append(lines, h.Error()+".")

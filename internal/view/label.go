@@ -11,7 +11,13 @@ import (
 )
 
 // typeWords turns a type such as "httpRequest" into "HTTP Request".
-func typeWords(n *workflow.Node) string { return words(n.ShortType()) }
+func typeWords(n *workflow.Node) string {
+	text := words(n.ShortType())
+	for _, brand := range []string{"Whats App", "Open AI", "Open Router", "Mongo DB", "Mongo Db", "My SQL", "Pay Pal", "You Tube", "Linked In", "Click Up", "Woo Commerce"} {
+		text = strings.Replace(text, brand, strings.Replace(brand, " ", "", 1), 1)
+	}
+	return text
+}
 
 func words(camel string) string {
 	var spaced strings.Builder
@@ -78,7 +84,7 @@ func iconOf(n *workflow.Node, model node.Model) string {
 		return "spark"
 	case model.Kind == node.KindStore:
 		return "store"
-	case model.Kind == node.KindLogic:
+	case model.Kind == node.KindLogic && !strings.HasSuffix(name, "tool"):
 		return "list"
 	}
 	return "cube"

@@ -120,7 +120,11 @@ func showEvidence(d *desk) error {
 			after.Start = parting + max(0, slices.IndexFunc(replay.After.Timeline[parting-1:], func(m scenario.Moment) bool { return m.Notable }))
 		}
 		sides := [2]side{{"Before the repair", beforeGraph, before, d.repair.Before.Verdict}, {"After the repair", afterGraph, after, d.recheck.Verdict}}
-		return d.show(evidencePage(d, outcomeOf("after", &d.recheck.Result), replay, sides))
+		o := outcomeOf("after", &d.recheck.Result)
+		if o.Verdict == search.Fail {
+			o.Summary, o.Notes = "The repair is partial. What it leaves open is listed below the replay.", slices.Insert(o.Notes, 0, unfixed(d.repair))
+		}
+		return d.show(evidencePage(d, o, replay, sides))
 	})
 }
 
@@ -208,11 +212,24 @@ func choicesOf(problem *service.Error) (choices []repair.Choice) {
 
 // repairNotes lists what a person must know before approving a repair.
 func repairNotes(r *service.Repair) []contract.Section {
-	unfixed := contract.Section{Title: "What this repair leaves open"}
+	return []contract.Section{{Title: "What changes for the sender and for you", Sentences: r.Changes}, unfixed(r), {Title: "Residual risks", Sentences: r.After.Risks}}
+}
+
+func unfixed(r *service.Repair) contract.Section {
+	section := contract.Section{Title: "What this repair leaves open"}
 	for _, u := range r.Unfixed {
-		unfixed.Sentences = append(unfixed.Sentences, pageWords(u.Reason))
+		section.Sentences = append(section.Sentences, pageWords(u.Reason))
 	}
-	return []contract.Section{{Title: "What changes for the sender and for you", Sentences: r.Changes}, unfixed, {Title: "Residual risks", Sentences: r.After.Risks}}
+	return section
+}
+
+func broken(result *search.Result) (count int) {
+	for _, i := range result.Invariants {
+		if i.Status == search.Broken {
+			count++
+		}
+	}
+	return count
 }
 
 // diffTone colours a line of a diff, whose first character says the same.

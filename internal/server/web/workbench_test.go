@@ -183,6 +183,24 @@ func TestSteppingLightsTheGraphAndSurvivesAReload(t *testing.T) {
 	}
 }
 
+func TestEachFindingHasItsOwnLink(t *testing.T) {
+	b := openTab(t, startServer(t, nil))
+	// A webhook that answers at once both repeats and loses its call.
+	b.upload([]byte(strings.NewReplacer(`, "responseMode": "responseNode"`, "", "respondToWebhook", "noOp", `"typeVersion": 1.1`, `"typeVersion": 1`).Replace(string(shop("Charge")))))
+	b.follow(draftButton)
+	b.follow(approveButton)
+	const title, counter = "[data-story]:not([hidden]) h3", "[data-story]:not([hidden]) [data-counter]"
+	b.expect(".grid td:last-child", "Repeated, lost")
+	b.expect(title, "twice")
+	b.click(`[data-tab][href="#finding-2"]`)
+	b.navigate(chromedp.Reload())
+	b.expect(title, "never")
+	b.expect(counter, "Never")
+	b.inspect("loss")
+	evaluate[bool](b, "history.back(), true")
+	b.await("document.querySelector(" + strconv.Quote(title) + ").innerText.includes('twice')")
+}
+
 func TestEditedContractDecidesTheVerdict(t *testing.T) {
 	b := openTab(t, startServer(t, nil))
 	b.upload(shop("Charge"))

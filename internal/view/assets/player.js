@@ -151,6 +151,9 @@ const players = all(document, "[data-player]").map((root) => new Player(root)).f
 function choose(stories, index) {
   for (const story of all(stories, "[data-story]")) story.hidden = story.dataset.story !== index;
   all(stories, "[data-tab]").forEach((tab, i) => (tab.ariaCurrent = String(i) === index ? "true" : null));
+  const tab = stories.querySelector("[data-tab][aria-current]");
+  const strip = tab?.closest("ol");
+  if (tab && strip) strip.scrollLeft += tab.getBoundingClientRect().left - strip.getBoundingClientRect().left - (strip.clientWidth - tab.clientWidth) / 2;
 }
 
 /** @param {ParentNode} parent */
@@ -166,6 +169,7 @@ function follow(scroll) {
   const target = document.getElementById(location.hash.slice(1));
   const [details, stories] = [target?.closest("details"), target?.closest("[data-stories]")];
   if (details) details.open = true;
+  if (!target) all(document, "[data-stories]").forEach((each) => choose(each, "0"));
   if (stories) choose(stories, target?.closest("[data-story]")?.getAttribute("data-story") ?? "0");
   const player = players.find(({ steps }) => target && steps.includes(target));
   if (player && target) player.current = target;

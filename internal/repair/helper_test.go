@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -38,19 +39,18 @@ func caseFile(name string) string {
 	return filepath.Join("../../testdata/n8n-cases", name, "workflow.json")
 }
 
+// load takes the providers' answers from NAME.answers, if that lies beside NAME.json.
 func load(t testing.TB, file string) subject {
 	t.Helper()
 	data, err := os.ReadFile(file)
 	must(t, err)
-	return loadText(t, data)
-}
-
-func loadText(t testing.TB, data []byte) subject {
-	t.Helper()
 	workflows, err := workflow.Import(data, workflow.Options{})
 	must(t, err)
 	c, _, err := lab.Lab{}.Propose(t.Context(), workflows[0], propose.Options{})
 	must(t, err)
+	if answers, err := os.ReadFile(strings.TrimSuffix(file, ".json") + ".answers"); err == nil {
+		must(t, json.Unmarshal(answers, &c.Paths[0].Answers))
+	}
 	s := subject{data, workflows[0], c}
 	s.approve()
 	return s

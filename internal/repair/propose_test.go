@@ -14,7 +14,6 @@ import (
 	"retryproof/internal/search"
 	"retryproof/internal/value"
 	"retryproof/internal/workflow"
-	"retryproof/internal/world"
 )
 
 func mustRepair(t testing.TB, s subject, options repair.Options) *repair.Repair {
@@ -59,6 +58,7 @@ func TestRulesStopEveryRepeat(t *testing.T) {
 		{"testdata/items-then-summary.json", "claim per effect", search.Pass},
 		{"testdata/error-branch.json", "claim per effect", search.Pass},
 		{"testdata/uploads-file.json", "claim per effect", search.Pass},
+		{"testdata/returns-file.json", "claim per effect", search.Pass},
 		{"testdata/array-answer.json", "claim per effect", search.Pass},
 		{"testdata/answers-at-once.json", "settings, claim per effect", search.Pass},
 		{"testdata/slow-work.json", "claim per event", search.Fail},
@@ -69,10 +69,6 @@ func TestRulesStopEveryRepeat(t *testing.T) {
 	} {
 		t.Run(test.file, func(t *testing.T) {
 			s := load(t, test.file)
-			if strings.Contains(test.file, "array-answer") {
-				s.contract.Paths[0].Answers = map[string]world.Answer{"Book": {Body: value.MustParse(`[{"seat": "1A"}, {"seat": "1B"}]`)}}
-				s.approve()
-			}
 			r := mustRepair(t, s, repair.Options{})
 			if r.Candidate.Strategy != test.strategy || r.After.Verdict != test.verdict || (r.After.Verdict == search.Pass) != (len(r.Unfixed) == 0) {
 				t.Errorf("%q gives %s, and leaves %v", r.Candidate.Strategy, r.After.Verdict, r.Unfixed)

@@ -76,9 +76,10 @@ func (t Threshold) junitCases(r *Result) []junitCase {
 	var cases []junitCase
 	for _, i := range r.Invariants {
 		c := junitCase{Name: Clean(i.ID)}
-		if i.Status == search.Undecided {
+		switch i.Status {
+		case search.Undecided:
 			c.Skipped = &junitOutcome{Message: Clean("Undecided: " + i.Reason)}
-		} else if i.Status == search.Broken {
+		case search.Broken:
 			c.broken(alerts, i, t.reaches(r.effect(i.EffectID).Harm, i.Likelihood))
 		}
 		cases = append(cases, c)

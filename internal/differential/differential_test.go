@@ -18,17 +18,18 @@ func TestStartRefusesOutsideItsNamespace(t *testing.T) {
 }
 
 func TestPrepare(t *testing.T) {
-	w := prepare(value.MustParse(`{"settings": {"saveDataSuccessExecution": "none"}, "nodes": [
+	w := prepare(value.MustParse(`{"settings": {"saveDataSuccessExecution": "none"},
+	 "connections": {"Lost": {"main": [[{"node": "A"}]]}, "In": {"main": [[{"node": "Lost"}, {"node": "A"}]]}}, "nodes": [
 	 {"name": "In", "type": "n8n-nodes-base.webhook", "parameters": {"path": "orders/:id", "httpMethod": "PUT", "authentication": "headerAuth"}},
 	 {"name": "A", "type": "n8n-nodes-base.httpRequest", "parameters": {"url": "=https://api.example/{{ $json.id }}"}, "credentials": {"x": {}}},
 	 {"name": "B", "type": "n8n-nodes-base.postgres"}]}`), 7)
 	text := w.export.JSON()
-	for _, gone := range []string{"headerAuth", `"x"`, "saveData"} {
+	for _, gone := range []string{"headerAuth", `"x"`, "saveData", "Lost"} {
 		if strings.Contains(text, gone) {
 			t.Errorf("%s is still in %s", gone, text)
 		}
 	}
-	for _, wanted := range []string{"=http://127.0.0.1:9000/41/https://api.example/{{", `"credentials":{"postgres"`} {
+	for _, wanted := range []string{"=http://127.0.0.1:9000/41/https://api.example/{{", `"credentials":{"postgres"`, `[[{"node":"A"}]]`} {
 		if !strings.Contains(text, wanted) {
 			t.Errorf("%s is not in %s", wanted, text)
 		}

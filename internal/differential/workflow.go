@@ -3,6 +3,7 @@ package differential
 import (
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"retryproof/internal/node"
@@ -58,9 +59,30 @@ func prepare(export value.Value, index int) *Workflow {
 	}
 	w.export = value.Object(
 		value.M("id", value.String(w.id)), value.M("name", export.Get("name").Or(value.String(w.id))),
-		value.M("nodes", value.Array(nodes...)), value.M("connections", export.Get("connections").Or(value.EmptyObject)),
+		value.M("nodes", value.Array(nodes...)), value.M("connections", connections(export)),
 		value.M("settings", behaviour(export.Get("settings"))), value.M("active", value.False))
 	return w
+}
+
+// connections leaves out the links of nodes that are gone, for one of which n8n refuses the whole import.
+func connections(export value.Value) value.Value {
+	exists := map[string]bool{}
+	for _, n := range export.Get("nodes").Elems() {
+		exists[n.Get("name").Str()] = true
+	}
+	kept := value.EmptyObject
+	for source, kinds := range export.Get("connections").Members() {
+		for kind, outputs := range kinds.Members() {
+			lists := make([]value.Value, outputs.Len())
+			for i, links := range outputs.Elems() {
+				lists[i] = value.Array(slices.DeleteFunc(slices.Clone(links.Elems()), func(link value.Value) bool { return !exists[link.Get("node").Str()] })...)
+			}
+			if exists[source] {
+				kept = kept.WithIn([]string{source, kind}, value.Array(lists...))
+			}
+		}
+	}
+	return kept
 }
 
 // behaviour keeps the settings that change a run. The others may stop n8n from saving executions.

@@ -184,12 +184,20 @@ func (c *Contract) Setup(path Path) world.Setup {
 func (c *Contract) AddEffect(nodeName string, harm node.Harm, role Role) *Effect {
 	id := EffectID(nodeName, func(id string) bool { return c.Effect(id) != nil })
 	c.Effects = append(c.Effects, Effect{ID: id, Node: nodeName, Harm: harm, Role: role})
-	if noun := c.Effects[len(c.Effects)-1].noun(); role == "" {
-		c.Invariants = append(c.Invariants,
-			Invariant{ID: "inv_" + noun + "_once", Oracle: AtMostOnce, EffectID: id, KeyPath: LedgerKey},
-			Invariant{ID: "inv_" + noun + "_not_lost", Oracle: NoLoss, EffectID: id, KeyPath: LedgerKey})
+	effect := &c.Effects[len(c.Effects)-1]
+	if role == "" {
+		c.Invariants = append(c.Invariants, effect.Invariant(AtMostOnce), effect.Invariant(NoLoss))
 	}
-	return &c.Effects[len(c.Effects)-1]
+	return effect
+}
+
+// Invariant returns the effect's default invariant for an oracle.
+func (e Effect) Invariant(oracle Oracle) Invariant {
+	suffix := "_once"
+	if oracle == NoLoss {
+		suffix = "_not_lost"
+	}
+	return Invariant{ID: "inv_" + e.noun() + suffix, Oracle: oracle, EffectID: e.ID, KeyPath: LedgerKey}
 }
 
 // Effect returns the effect with that id, or nil.

@@ -89,6 +89,8 @@ type Site struct {
 	inputs int
 	// children holds the outgoing main links in the order in which n8n queues them.
 	children []workflow.Link
+	// used has a bit for each output that has carried an item in any execution so far.
+	used uint64
 	// upstream maps each node that leads here to the output by which it does.
 	upstream map[*workflow.Node]int
 }
@@ -133,6 +135,9 @@ func (p *Program) NodeRuns() int { return p.nodeRuns }
 
 // Workflow returns the workflow that holds the site.
 func (s *Site) Workflow() *workflow.Workflow { return s.flow.workflow }
+
+// Used reports whether an output has carried an item in any of the Program's executions.
+func (s *Site) Used(output int) bool { return s.used&(1<<min(output, 63)) != 0 }
 
 // Close ends the executions that still wait for a reply. Their States stay usable.
 func (p *Program) Close() {

@@ -75,6 +75,9 @@ func (x *execution) forward(run *Run) {
 			continue
 		}
 		items := run.Output[link.Output]
+		if len(items) > 0 {
+			run.Site.used |= 1 << min(link.Output, 63)
+		}
 		if len(items) == 0 && (link.Input == 0 || !x.flow.legacy) {
 			continue
 		}

@@ -53,7 +53,8 @@ func (l Lab) Propose(ctx context.Context, w *workflow.Workflow, supplied propose
 }
 
 // Complete adds to a draft, whoever wrote it, what only a search can show: the
-// messages that only faults reach, and the assumptions that its runs rest on.
+// messages that only faults reach, the guards that turn out to be effects, and the
+// assumptions that its runs rest on.
 func (l Lab) Complete(ctx context.Context, w *workflow.Workflow, draft *contract.Contract) (*search.Result, error) {
 	e := l.Engine()
 	defer e.Scripts.Close()
@@ -69,6 +70,9 @@ func (l Lab) complete(ctx context.Context, w *workflow.Workflow, c *contract.Con
 		effect := c.Effect(found.ID)
 		if effect == nil || !found.Reached {
 			continue
+		}
+		if effect.Role == contract.Guard && found.Role == "" {
+			c.Invariants = append(c.Invariants, effect.Invariant(contract.AtMostOnce))
 		}
 		if effect.Role, effect.Unreached = found.Role, ""; found.Role != "" {
 			c.Invariants = slices.DeleteFunc(c.Invariants, func(i contract.Invariant) bool { return i.EffectID == found.ID })

@@ -6,7 +6,12 @@ func (s *story) explainLoss() cause {
 	name, trigger := s.effect.Node, s.setting.Trigger
 	own := func(m *scenario.Moment) bool { return m.Execution > 0 && m.Before.Event == s.event }
 	ack := s.find(func(m *scenario.Moment) bool { return own(m) && m.Happening.Heard && m.Status < 400 })
-	fault := s.find(func(m *scenario.Moment) bool { return m.Fault != "" || m.Kind == scenario.Killed })
+	fault := s.find(isFault)
+	if replay := s.find(func(m *scenario.Moment) bool {
+		return m.Node == name && m.Kind == scenario.Called && m.Happening.Operation != nil && m.Happening.Operation.Replayed
+	}); replay != nil && fault == nil {
+		return because(KeyTooCoarse, s.effect.site, "%q sends the same idempotency key with different requests, so the provider carries out only the first.", name)
+	}
 	last := 0
 	for _, m := range s.timeline {
 		if own(&m) {

@@ -29,7 +29,7 @@ func (s *story) explainRepeat() cause {
 	}
 	redelivery := s.find(func(m *scenario.Moment) bool { return m.Kind == scenario.Delivered && m.Execution == second.Execution })
 	trigger := s.setting.Trigger
-	if redelivery.Before.Retry && s.find(func(m *scenario.Moment) bool { return m.Fault != "" || m.Kind == scenario.Killed }) == nil {
+	if redelivery.Before.Retry && s.find(isFault) == nil {
 		if s.find(func(m *scenario.Moment) bool { return m.Kind == scenario.TimedOut }) != nil {
 			return because(AnswersTooLate, trigger, "The workflow typically answers later than %s waits, so even a good run is retried, and nothing recognises the retry.", s.setting.Sender.Name)
 		}
@@ -86,9 +86,9 @@ func (s *story) explainGuard(second *scenario.Moment) (cause, bool) {
 // stopsLaterCopy reports whether a copy that follows a fault-free run leaves the effect alone.
 func (s *story) stopsLaterCopy() bool {
 	if s.laterCopy == nil {
-		s.laterCopy = writesBySite(s.setting.Baseline(s.baselines[0].After, 0))
+		s.laterCopy = bySite(s.setting.Baseline(s.baselines[0].After, 0).Writes())
 	}
-	first := writesBySite(s.baselines[0])[s.effect.site]
+	first := bySite(s.baselines[0].Writes())[s.effect.site]
 	return len(first) > 0 && !slices.ContainsFunc(s.laterCopy[s.effect.site], func(w world.Write) bool {
 		return w.Kind == first[0].Kind && w.Lineage == first[0].Lineage
 	})
@@ -120,6 +120,8 @@ func (s *story) explainSoundGuard(second *scenario.Moment, meetings []meeting) (
 	switch {
 	case reader == nil:
 		return cause{}, false
+	case s.find(isFault) == nil && second.Before.Calm:
+		return because(UnstableKey, reader.Before.State.Site, "What the workflow records after %q is not what %s looks for, so the same work is found again.", name, guardName(reader)), true
 	case second.Before.Calm || second.Before.Retry:
 		return because(RecordedTooLate, reader.Before.State.Site, "The record that %s checks is written only after %q, so an attempt that stops in between leaves none.", guardName(reader), name), true
 	}
@@ -131,9 +133,10 @@ func checkThenAct(reader *scenario.Moment) cause {
 		"Checking %s and recording the work are separate steps, so two executions can both pass the check before either has recorded it.", guardName(reader))
 }
 
+// isGuard reports whether the call is meant as a guard: it is one, or testGuards took the role away.
 func (s *story) isGuard(at *engine.State) bool {
 	effect := s.book.EffectAt(at.Site)
-	return effect >= 0 && s.effects[effect].Role == contract.Guard
+	return effect >= 0 && at.Call.Store != nil && s.effects[effect].Role != contract.FaultOnly && s.effects[effect].loss == nil
 }
 
 func (s *story) outputAfter(reader *scenario.Moment) string {

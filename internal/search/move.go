@@ -68,6 +68,7 @@ func (x *explorer) apply(s, from *state, m move) {
 			x.observe(e.Event, e.State, op)
 			x.inform(s, e.State.Site, e.Number)
 			x.record(s, op.Writes, e.Number)
+			x.watchGuard(e.State, op)
 		}
 		if e.State.Ask != engine.AskEnd {
 			x.arrive(s.world.Running[m.index].State)

@@ -70,6 +70,8 @@ type effect struct {
 	reached    bool
 	// baselineCount is the most that a baseline performs one key; -1 if none reaches the effect.
 	baselineCount int
+	// guarded holds the tables that a guard has changed.
+	guarded []string
 }
 
 type invariant struct {

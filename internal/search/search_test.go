@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -266,5 +267,56 @@ func BenchmarkClaimSearch(b *testing.B) {
 		r := run(b, program, planWithTables(program), Options{})
 		b.ReportMetric(float64(r.Schedules), "schedules")
 		program.Close()
+	}
+}
+
+func TestAWriteThatGuardsNothingIsAnEffect(t *testing.T) {
+	for stops, want := range map[bool]contract.Role{true: contract.Guard, false: ""} {
+		f := webhookFlow("lastNode")
+		f.redis("Count", "incr", eventID)
+		f.when("New", fmt.Sprintf("JSON.stringify($json).endsWith(':1}') || %t", !stops))
+		f.post("refund", eventID)
+		f.chain("Start", "Count", "New", "refund")
+		program := compile(t, importOne(t, f.json("w")))
+		r := run(t, program, plan(program, "unknown"), Options{Draft: true})
+		if got := r.Effects[0].Role; got != want || (r.Status("count", contract.AtMostOnce) == Broken) == stops {
+			t.Errorf("a counter that stops a copy (%t) has the role %q and %+v", stops, got, r.Invariants)
+		}
+	}
+}
+
+func TestAGuardThatAnEditTurnsIntoACallIsNotCovered(t *testing.T) {
+	f := keyedRefund()
+	f.post("payout", "")
+	f.chain("refund", "payout")
+	program := compile(t, importOne(t, f.json("w")))
+	c := plan(program, "unknown")
+	c.Effects[1].Role, c.Invariants = contract.Guard, c.Invariants[:2]
+	if r := run(t, program, c, Options{}); r.Verdict != Inconclusive || !strings.Contains(r.Reason, "does not cover") {
+		t.Errorf("got %s (%s)", r.Verdict, r.Reason)
+	}
+}
+
+func TestARouteThatNoEventTakesPreventsAPass(t *testing.T) {
+	f := webhookFlow("lastNode")
+	f.when("Small", "$json.body.amount < 1000")
+	f.post("refund", eventID)
+	f.chain("Start", "Small", "refund")
+	f.link("Small", 1, "refund")
+	program := compile(t, importOne(t, f.json("w")))
+	if r := run(t, program, plan(program, "unknown"), Options{}); r.Verdict != Inconclusive || !strings.Contains(r.Reason, "output 1") {
+		t.Errorf("got %s (%s)", r.Verdict, r.Reason)
+	}
+}
+
+func TestItemsThatShareAnIdempotencyKeyAreLost(t *testing.T) {
+	f := webhookFlow("lastNode")
+	f.add("Split", "splitOut", 1, object{"fieldToSplitOut": "body.lines"})
+	parameters, _ := f.post("ship", eventID)["parameters"].(object)
+	parameters["sendBody"], parameters["bodyParameters"] = true, object{"parameters": []object{{"name": "sku", "value": "={{ $json.sku }}"}}}
+	f.chain("Start", "Split", "ship")
+	program := compile(t, importOne(t, f.json("w")))
+	if r := run(t, program, plan(program, "unknown"), Options{}); !slices.Equal(rules(r), []Rule{KeyTooCoarse}) || r.Findings[0].Likelihood != NoFault {
+		t.Errorf("got %s with %+v", r.Verdict, r.Findings)
 	}
 }

@@ -69,12 +69,15 @@ func (s *search) newStage(path contract.Path) (*stage, error) {
 	}
 	st.book = setting.NewBook(st.keyEffects())
 	for event, baseline := range st.baselines {
-		st.addNeeds(event, baseline.Writes())
+		st.addNeeds(event, baseline.Intended())
 		for _, called := range baseline.Calls {
 			st.observe(event, called.State, called.Operation)
 		}
 	}
 	st.findLookups(sites)
+	if s.options.Draft {
+		st.testGuards()
+	}
 	return st, nil
 }
 
@@ -85,19 +88,19 @@ func compareSites(a, b *engine.Site) int {
 	return a.Index - b.Index
 }
 
-func writesBySite(b *world.Baseline) map[*engine.Site][]world.Write {
-	bySite := map[*engine.Site][]world.Write{}
-	for _, write := range b.Writes() {
-		bySite[write.Site] = append(bySite[write.Site], write)
+func bySite(writes []world.Write) map[*engine.Site][]world.Write {
+	sorted := map[*engine.Site][]world.Write{}
+	for _, write := range writes {
+		sorted[write.Site] = append(sorted[write.Site], write)
 	}
-	return bySite
+	return sorted
 }
 
 // keyEffects chooses, from the baselines, what makes two writes the same effect.
 func (st *stage) keyEffects() []world.Effect {
 	var alone []map[*engine.Site][]world.Write
 	for _, baseline := range st.baselines {
-		alone = append(alone, writesBySite(baseline))
+		alone = append(alone, bySite(baseline.Intended()))
 	}
 	var following, again map[*engine.Site][]world.Write
 	effects := make([]world.Effect, len(st.effects))
@@ -115,15 +118,15 @@ func (st *stage) keyEffects() []world.Effect {
 		first := alone[0][e.site]
 		if len(alone) > 1 && len(first) > 0 && (st.setting.Sender.Ticks || first[0].Lineage.Row != "") && lineages(alone[1][e.site])[first[0].Lineage.Path] {
 			if following == nil {
-				following = writesBySite(st.setting.Baseline(st.baselines[0].After, 1))
+				following = bySite(st.setting.Baseline(st.baselines[0].After, 1).Writes())
 			}
 			if repeated := lineages(following[e.site]); slices.ContainsFunc(first, func(w world.Write) bool { return !repeated[w.Lineage.Path] }) {
 				effects[i].By = world.ByRow
 			}
 		}
-		if slices.ContainsFunc(first, func(w world.Write) bool { return w.Change.After.Cells.Defined() && e.once != nil }) {
+		if slices.ContainsFunc(first, func(w world.Write) bool { return w.Change.After.Cells.Defined() && (e.once != nil || st.options.Draft) }) {
 			if again == nil {
-				again = writesBySite(st.setting.SecondAttempt(0))
+				again = bySite(st.setting.SecondAttempt(0).Writes())
 			}
 			effects[i].Volatile = volatileColumns(first, again[e.site])
 		}

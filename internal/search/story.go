@@ -54,12 +54,20 @@ func (s *story) steps() []string {
 	var steps []string
 	for _, m := range s.timeline {
 		isCall := m.Kind == scenario.Called || m.Kind == scenario.Stored
-		if m.Notable && (!isCall || m.Fault != "" || m.Node == s.effect.Node || (m.Kind == scenario.Stored && s.touchesShared(m.Happening.Operation))) {
+		if m.Notable && (!isCall || m.Fault != "" || m.Node == s.effect.Node || s.isDetour(m.Before.State) || (m.Kind == scenario.Stored && s.touchesShared(m.Happening.Operation))) {
 			steps = append(steps, m.Text)
 		}
 	}
 	return slices.Compact(steps)
 }
+
+// isDetour reports whether the call is a write that no baseline makes, such as a fallback or an alert.
+func (s *story) isDetour(at *engine.State) bool {
+	effect := s.book.EffectAt(at.Site)
+	return effect >= 0 && s.effects[effect].baselineCount < 0
+}
+
+func isFault(m *scenario.Moment) bool { return m.Fault != "" || m.Kind == scenario.Killed }
 
 // meeting is a store operation of one execution, and a row that another wrote.
 type meeting struct {

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"retryproof/internal/contract"
 	"retryproof/internal/halt"
 	"retryproof/internal/node"
 	"retryproof/internal/table"
+	"retryproof/internal/world"
 )
 
 func (s *search) result() *Result {
@@ -24,6 +26,7 @@ func (s *search) result() *Result {
 			}
 		}
 	}
+	s.checkGuardedTables()
 	r.Assumptions = s.listAssumptions()
 	r.Findings = s.findings()
 	r.Verdict, r.Reason = s.verdict(r)
@@ -73,8 +76,9 @@ func (s *search) listAssumptions() []Assumption {
 		}
 	}
 	for _, a := range s.contract.Assumptions {
-		if !a.Denied {
-			add(table.Assumption{ID: a.ID, Text: a.Text}, true)
+		// The world does without a key that is denied. Any other denied guess is still made.
+		if !a.Denied || !strings.HasPrefix(a.ID, world.KeyAssumption("").ID) {
+			add(table.Assumption{ID: a.ID, Text: a.Text}, !a.Denied)
 		}
 	}
 	for _, d := range s.contract.Declarations {
@@ -111,6 +115,9 @@ func (s *search) verdict(r *Result) (Verdict, string) {
 		if !a.Approved && (len(s.effects) > 0 || len(s.contract.Declarations) > 0) {
 			reasons = append(reasons, "Nothing broke, but nobody has approved this assumption: "+a.Text+" Propose a contract and approve it.")
 		}
+	}
+	if route := s.untakenRoute(); route != "" {
+		reasons = append(reasons, route)
 	}
 	switch {
 	case len(s.effects) == 0 && len(s.gaps) == 0 && (len(reasons) == 0 || len(s.contract.Declarations) == 0):

@@ -88,7 +88,7 @@ func (s State) Seeded(name string, rows []value.Value) State {
 	for _, cells := range rows {
 		t.append(cells, name+"#"+strconv.Itoa(t.inserts+1))
 	}
-	return s.with(t)
+	return s.With(t)
 }
 
 // Settled returns the state with every row counted as an initial one.
@@ -113,7 +113,8 @@ func (s State) find(name string) (int, bool) {
 	return len(s.tables), false
 }
 
-func (s State) with(t Table) State {
+// With returns the state with that table in place of the one of its name.
+func (s State) With(t Table) State {
 	i, ok := s.find(t.Name)
 	if !ok {
 		return State{slices.Insert(slices.Clip(s.tables), i, t)}

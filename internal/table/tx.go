@@ -76,7 +76,7 @@ func (tx *Tx) Schema(name string) *Schema { return tx.state.Table(name).Schema }
 func (tx *Tx) Declare(name string, schema *Schema) {
 	t := tx.state.Table(name)
 	t.Schema = schema
-	tx.state = tx.state.with(t)
+	tx.state = tx.state.With(t)
 }
 
 // NextNumber returns the Number of the next row to be inserted, for serial ids.
@@ -122,7 +122,7 @@ func (tx *Tx) own(name string) *Table {
 	if !slices.Contains(tx.owned, name) {
 		t := tx.state.Table(name)
 		t.Rows = append(make([]Row, 0, len(t.Rows)+1), t.Rows...)
-		tx.state, tx.owned = tx.state.with(t), append(tx.owned, name)
+		tx.state, tx.owned = tx.state.With(t), append(tx.owned, name)
 	}
 	i, _ := tx.state.find(name)
 	return &tx.state.tables[i]

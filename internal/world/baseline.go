@@ -3,6 +3,7 @@ package world
 import (
 	"retryproof/internal/engine"
 	"retryproof/internal/node"
+	"retryproof/internal/value"
 )
 
 // Baseline is one execution played to its end with no fault and no company.
@@ -15,6 +16,8 @@ type Baseline struct {
 	AnsweredMs int64
 	// After is the world that it leaves.
 	After World
+
+	event int
 }
 
 // Called is a call and what it did.
@@ -25,7 +28,7 @@ type Called struct {
 
 // Baseline plays the next attempt at an event, from a world in which nothing runs.
 func (s *Setting) Baseline(from World, event int) *Baseline {
-	b := &Baseline{}
+	b := &Baseline{event: event}
 	arrivalMs := s.ArrivalMs(&from, Delivery{Event: event})
 	w := s.Deliver(from, Delivery{Event: event})
 	for len(w.Running) > 0 {
@@ -53,6 +56,22 @@ func (s *Setting) SecondAttempt(event int) *Baseline {
 	w := s.Initial()
 	w.Events[event].Attempts = 1
 	return s.Baseline(w, event)
+}
+
+// Intended returns Writes, and with them each request that a provider took for a
+// repeat of a different one, because the two share an idempotency key.
+func (b *Baseline) Intended() []Write {
+	var all []Write
+	sent := map[uint64]bool{}
+	for _, called := range b.Calls {
+		request := called.State.Call.Request
+		hash := value.Mix(value.HashString(request.Host+request.Path), request.Body.Hash())
+		if all = append(all, called.Operation.Writes...); called.Operation.Replayed && !sent[hash] {
+			all = append(all, writes(&Execution{State: called.State, Event: b.event}, nil)...)
+		}
+		sent[hash] = true
+	}
+	return all
 }
 
 // Writes returns what the execution performed, in order.

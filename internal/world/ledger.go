@@ -155,11 +155,12 @@ func (e *Entry) counts(volatile []string) bool {
 		}
 	case Updated:
 		for earlier := e.earlier; earlier != nil; earlier = earlier.earlier {
-			if earlier.Change.Table == e.Change.Table && earlier.Change.After.Number == e.Change.After.Number {
+			if earlier.Change.Table == e.Change.Table && max(earlier.Change.Before.Number, earlier.Change.After.Number) == e.Change.Before.Number {
 				return e.addsTo(earlier.Change.After.Cells, volatile)
 			}
 		}
-		return e.Count == 0
+		// Using up another of the initial rows, such as the next free coupon, is a repeat.
+		return e.Count == 0 || e.Change.Before.Seed != ""
 	}
 	return true
 }
@@ -184,10 +185,11 @@ func isNumeric(v value.Value) bool {
 	return (v.IsNumber() || v.Str() != "") && !math.IsNaN(v.ToNumber())
 }
 
-// numbersIn hashes the numbers that a write leaves, which addsTo compares.
+// numbersIn hashes the row and the numbers that an update leaves, which decide whether the next counts.
 func numbersIn(write *Write) uint64 {
 	var hash uint64
 	if write.Kind == Updated {
+		hash = value.HashString(write.Change.Before.Seed)
 		for _, cell := range write.Change.After.Cells.Members() {
 			if cell.IsNumber() {
 				hash = value.Mix(hash, cell.Hash())

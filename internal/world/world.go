@@ -112,7 +112,13 @@ type Happening struct {
 
 // Initial returns the world before any event.
 func (s *Setting) Initial() World {
-	return World{Stores: s.initial, Events: make([]Progress, len(s.Events)), storesHash: s.initial.Hash(func(string) bool { return true })}
+	return World{Events: make([]Progress, len(s.Events))}.WithStores(s.initial)
+}
+
+// WithStores returns the world with other stores.
+func (w World) WithStores(stores table.State) World {
+	w.Stores, w.storesHash = stores, stores.Hash(func(string) bool { return true })
+	return w
 }
 
 // Deliver starts an execution, which is the last of Running.

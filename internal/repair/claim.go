@@ -105,7 +105,8 @@ func (c *claim) exits() []port {
 func (c *claim) record() []port {
 	row, answer := c.row(c.single()), "JSON.stringify($json)"
 	if c.whole {
-		answer = "JSON.stringify(" + output(c.effect.Name) + ".all())"
+		// n8n cannot serialize all() once it holds the error of a dropped connection.
+		answer = "JSON.stringify(" + c.failureTest() + " ? [{ json: $json }] : " + output(c.effect.Name) + ".all())"
 		if c.store == Postgres {
 			answer = output(c.effect.Name) + ".isExecuted ? " + answer + " : null"
 		}

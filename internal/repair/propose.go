@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"retryproof/internal/contract"
@@ -157,6 +158,13 @@ func (p *proposer) attempt(ctx context.Context, a approach, effectIDs []string) 
 
 func (p *proposer) refusal() *Refusal {
 	refusal := refuse(NoCandidate, "No rule repairs this workflow.")
+	for _, played := range p.plays {
+		if path := played.path; len(path.Events) > 1 && !played.setting.Sender.Ticks && path.Events[0].Identity(path.Key) == path.Events[1].Identity(path.Key) {
+			refusal.Reason += fmt.Sprintf(" The contract's key does not tell two events from %q apart, so a guard would drop real ones."+
+				" Have the sender pass an id, and name it as the key.", path.Trigger)
+			return refusal
+		}
+	}
 	refusal.Choices = p.trade()
 	if p.refused != nil {
 		refusal.Reason += " The closest candidate was refused. " + p.refused.Reason

@@ -175,6 +175,15 @@ func TestTheDataTableLeavesOverlappingCopies(t *testing.T) {
 	}
 }
 
+func TestAKeyThatJoinsRealEventsGetsNoRepair(t *testing.T) {
+	s := load(t, "testdata/slow-work.json")
+	s.contract.Paths[0].Key = []string{"$.headers.host"}
+	s.approve()
+	if _, err := (lab.Lab{}).Repair(t.Context(), s.workflow, s.contract, repair.Options{}); codeOf(err) != repair.NoCandidate || !strings.Contains(err.Error(), "apart") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAHiddenRefusalIsPutToTheUser(t *testing.T) {
 	s := load(t, "testdata/apps/smtp.json")
 	if r := mustRepair(t, s, repair.Options{}); len(r.Choices) != 1 || r.Choices[0].Node != "Send" {

@@ -3,6 +3,7 @@
 package contract
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -67,8 +68,10 @@ type Path struct {
 	Key []string `json:"key,omitempty"`
 	// SilentLossOnly excuses a loss if an execution shows as failed. It suits a
 	// trigger that acknowledges by itself, where no workflow could do better.
-	SilentLossOnly bool          `json:"silentLossOnly,omitempty"`
-	Events         []world.Event `json:"events"`
+	SilentLossOnly bool `json:"silentLossOnly,omitempty"`
+	// RetryAfterSeconds takes the place of the bound of that name, for this path alone.
+	RetryAfterSeconds int64         `json:"retryAfterSeconds,omitempty"`
+	Events            []world.Event `json:"events"`
 	world.Fixtures
 }
 
@@ -170,7 +173,7 @@ func New(workflowName string) *Contract {
 func (c *Contract) Setup(path Path) world.Setup {
 	setup := world.Setup{
 		Trigger: path.Trigger, Sender: path.Sender, Key: path.Key, Events: path.Events, Fixtures: path.Fixtures,
-		SQL: c.SQL, Env: c.Env, Vars: c.Vars, Seed: c.Seed, RetryAfterSeconds: c.Bounds.RetryAfterSeconds,
+		SQL: c.SQL, Env: c.Env, Vars: c.Vars, Seed: c.Seed, RetryAfterSeconds: cmp.Or(path.RetryAfterSeconds, c.Bounds.RetryAfterSeconds),
 	}
 	for _, assumption := range c.Assumptions {
 		if assumption.Denied {

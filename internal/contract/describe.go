@@ -120,6 +120,9 @@ func describePath(p Path) string {
 	for _, name := range slices.Sorted(maps.Keys(p.Rows)) {
 		text += fmt.Sprintf(" The table %s starts with %s.", name, Count(len(p.Rows[name]), "row"))
 	}
+	if p.RetryAfterSeconds > 0 {
+		text += fmt.Sprintf(" Later deliveries come %d seconds apart.", p.RetryAfterSeconds)
+	}
 	if p.SilentLossOnly {
 		text += " A loss counts only if no execution shows as failed."
 	}

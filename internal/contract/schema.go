@@ -93,7 +93,7 @@ func constrain(s schema, name string) {
 		s["minimum"], s["maximum"] = 1, MaxOverlap
 	case "Bounds.steps":
 		s["minimum"], s["maximum"] = 1, MaxSteps
-	case "Bounds.retryAfterSeconds":
+	case "Bounds.retryAfterSeconds", "Path.retryAfterSeconds":
 		s["minimum"], s["maximum"] = 0, MaxRetryAfterSeconds
 	}
 }

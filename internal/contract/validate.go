@@ -78,6 +78,7 @@ func (c *Contract) problems() []*Error {
 	v.checkBounds()
 	for i, path := range c.Paths {
 		v.checkPath(fmt.Sprintf("$.paths[%d]", i), path)
+		v.within(fmt.Sprintf("$.paths[%d].retryAfterSeconds", i), path.RetryAfterSeconds, 0, MaxRetryAfterSeconds)
 	}
 	v.optionalObject("$.env", c.Env)
 	v.optionalObject("$.vars", c.Vars)

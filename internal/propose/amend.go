@@ -3,7 +3,6 @@ package propose
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"retryproof/internal/halt"
 	"retryproof/internal/node"
@@ -43,8 +42,8 @@ func (d *drafter) amend(way passage, attempt int) (plan, bool) {
 
 func (p *probe) loops() bool { return p.halt != nil && p.halt.Kind == halt.Exhausted }
 
-// otherStarts change what lies before the obstacle as a whole: the event's file
-// or time, whether a lookup finds a row, or which answer a model gives.
+// otherStarts change what lies before the obstacle as a whole: the event's file,
+// whether a lookup finds a row, or which answer a model gives.
 func (d *drafter) otherStarts(p plan, way passage, attempt int) []plan {
 	var others []plan
 	written := way.site.Node.Parameters.JSON()
@@ -52,14 +51,6 @@ func (d *drafter) otherStarts(p plan, way passage, attempt int) []plan {
 		for _, kind := range fileTypes() {
 			other := p
 			other.file = kind[0]
-			others = append(others, other)
-		}
-	}
-	if slices.ContainsFunc([]string{"$now.", "$today.", "getDay(", "getHours(", "Day of week"}, func(text string) bool { return strings.Contains(written, text) }) {
-		// Each day of the week comes once, at another hour.
-		for _, hours := range []time.Duration{4*24 + 7, 2*24 + 8, 5*24 + 13, 24 - 2, 3*24 + 4, 6*24 - 7, 27*24 - 1} {
-			other := p
-			other.delay = hours * time.Hour
 			others = append(others, other)
 		}
 	}

@@ -21,11 +21,14 @@ const (
 func explain(explorers []*explorer, target *engine.Site) string {
 	var nearest *candidate
 	var by *explorer
-	blocked := ""
+	blocked, elsewhere := "", ""
 	for _, x := range explorers {
 		for _, p := range x.probes {
-			if site := p.haltedAt(x.program); site != nil && blocked == "" && x.leadsTo(site, target) {
-				blocked = fmt.Sprintf("The run stops at %q: %s.", site.Name, p.halt.What)
+			if site := p.haltedAt(x.program); site != nil && blocked == "" && x.leadsTo(x.trigger, target) {
+				// A node on another branch that runs first stops the run just as well.
+				if elsewhere = fmt.Sprintf("The run stops at %q: %s.", site.Name, p.halt.What); x.leadsTo(site, target) {
+					blocked = elsewhere
+				}
 			}
 			for _, c := range x.obstacles(p, target) {
 				if nearest == nil || c.distance < nearest.distance {
@@ -45,7 +48,7 @@ func explain(explorers []*explorer, target *engine.Site) string {
 			return fmt.Sprintf("%s%q waits for all its inputs, but no one trigger feeds them all; set it to append.", cannotWork, waiting.Name)
 		}
 	}
-	return "No drafted run makes it write. " + supplyData
+	return cmp.Or(elsewhere, "No drafted run makes it write. "+supplyData)
 }
 
 // starved returns a node before the target that got items and never ran, or nil.
@@ -95,6 +98,8 @@ func (x *explorer) describe(way passage) string {
 		return fmt.Sprintf("No event can leave %q by %s, because nothing in its condition depends on the event or on an answer. Check the condition and the settings that it reads.", site.Name, outputName(site, way.output))
 	case site.Node.ShortType() == "splitInBatches" && !slices.ContainsFunc(x.analysis.Graph.In[site.Index], func(e symbolic.Edge) bool { return e.Back }):
 		return fmt.Sprintf("%snothing leads back to the loop %q, so it never finishes; connect the end of the loop to it.", cannotWork, site.Name)
+	case site.Node.ShortType() == "splitInBatches" && site.Node.Version >= 3 && way.output == 0 && !x.loopsBack(site, 1):
+		return fmt.Sprintf("%sthe outputs of the loop %q are swapped; connect its body to the output \"loop\".", cannotWork, site.Name)
 	case way.output == symbolic.Succeeding && site == x.trigger:
 		return fmt.Sprintf("%s%q fails on every event (%s). Correct its settings: a Respond to Webhook node needs the response mode that uses it, and that mode needs one.", cannotWork, site.Name, brief(way.message))
 	case way.output == symbolic.Succeeding && len(slots) == 0:
@@ -109,6 +114,10 @@ func (x *explorer) describe(way passage) string {
 		return fmt.Sprintf("%q found no rows. Add one that it finds under the path's rows.", site.Name)
 	}
 	return fmt.Sprintf("No drafted event left %q by %s%s. %s", site.Name, outputName(site, way.output), x.dependence(slots), supplyData)
+}
+
+func (d *drafter) loopsBack(site *engine.Site, output int) bool {
+	return slices.ContainsFunc(d.analysis.Graph.Out[site.Index], func(e symbolic.Edge) bool { return e.Output == output && d.leadsTo(e.To, site) })
 }
 
 // misread describes the slots if no event can hold any of them.

@@ -30,6 +30,8 @@ type explorer struct {
 	misses map[obstacle]int
 	// passed holds the obstacles that a try from a probe got past.
 	passed map[passage]bool
+	// swept holds the obstacles at which the last resorts have been tried.
+	swept map[obstacle]bool
 }
 
 // obstacle is an output that stayed empty, or a node that failed.
@@ -51,7 +53,7 @@ type candidate struct {
 }
 
 func (d *drafter) explore(trigger *engine.Site, given *given) *explorer {
-	x := &explorer{drafter: d, trigger: trigger, tried: map[uint64]bool{}, misses: map[obstacle]int{}, passed: map[passage]bool{}}
+	x := &explorer{drafter: d, trigger: trigger, tried: map[uint64]bool{}, misses: map[obstacle]int{}, passed: map[passage]bool{}, swept: map[obstacle]bool{}}
 	start := plan{trigger: trigger, demands: d.keyDemands(trigger), given: given}
 	if given != nil {
 		x.try(plan{trigger: trigger, given: given})
@@ -124,14 +126,33 @@ func (x *explorer) pursue(target *engine.Site, tries int) {
 			return
 		}
 		open := slices.DeleteFunc(x.candidates(target), func(c candidate) bool {
-			return x.misses[c.obstacle] >= tries || x.passed[c.passage] || !movable(c.obstacle)
+			exhausted := x.misses[c.obstacle] >= tries && (tries < triesPerObstacle || x.swept[c.obstacle])
+			return exhausted || x.passed[c.passage] || !movable(c.obstacle)
 		})
 		if len(open) == 0 {
 			return
 		}
-		x.attack(slices.MinFunc(open, func(a, b candidate) int {
-			return cmp.Or(a.distance-b.distance, x.misses[a.obstacle]-x.misses[b.obstacle], x.fitness(b)-x.fitness(a))
-		}).passage)
+		way := slices.MinFunc(open, func(a, b candidate) int {
+			if order := cmp.Or(a.distance-b.distance, x.misses[a.obstacle]-x.misses[b.obstacle]); order != 0 {
+				return order
+			}
+			return x.fitness(b) - x.fitness(a)
+		}).passage
+		if x.misses[way.obstacle] < tries {
+			x.attack(way)
+		} else {
+			x.sweep(way)
+		}
+	}
+}
+
+func (x *explorer) sweep(way passage) {
+	x.swept[way.obstacle] = true
+	for _, p := range x.lastResorts(way) {
+		if result := x.try(p); result != nil && result.passes(way.obstacle) {
+			x.passed[way] = true
+			return
+		}
 	}
 }
 

@@ -109,6 +109,9 @@ func (d *drafter) path(model *probe) contract.Path {
 	sender := d.sender(model.trigger)
 	key := d.key(model.trigger, first.item, first.ran)
 	second := d.second(first, sender, key)
+	if alike(first, second, key) && first.given == nil {
+		second, key = d.markSecond(first, second, key)
+	}
 	path := contract.Path{
 		Trigger: model.trigger.Name, Sender: sender.ID, Key: key.paths,
 		SilentLossOnly: model.trigger.Model.Trigger.Mode == "" || !sender.Retries(),
@@ -127,21 +130,23 @@ func (d *drafter) path(model *probe) contract.Path {
 		}
 	}
 	d.assumeKey(model.trigger, key)
-	d.keepFresh(first)
+	if d.checksAge(first) {
+		path.RetryAfterSeconds = freshRetrySeconds
+	}
 	return path
 }
 
 // freshRetrySeconds lets several retries fall within the five minutes that checks of a signed timestamp allow.
 const freshRetrySeconds = 45
 
-// keepFresh brings retries closer if the workflow checks a delivery's timestamp.
-// A real sender stamps each attempt anew, and a drafted event cannot.
-func (d *drafter) keepFresh(p *probe) {
+// checksAge reports whether the probe's way checks a delivery's timestamp. Retries
+// must then come closer: a real sender stamps each attempt anew, and a drafted event cannot.
+func (d *drafter) checksAge(p *probe) (checks bool) {
 	d.analysis.Source(p.trigger).Root.Walk(func(slot *shape.Slot) {
-		if slot.Steers && slot.In(p.item).Defined() && strings.HasPrefix(slot.Path(), "$.headers") && (shape.Mentions(slot.Name, "timestamp time") || slot.Name == "stripe-signature") {
-			d.contract.Bounds.RetryAfterSeconds = freshRetrySeconds
-		}
+		stamp := strings.HasPrefix(slot.Path(), "$.headers") && (shape.Mentions(slot.Name, "timestamp time") || slot.Name == "stripe-signature")
+		checks = checks || stamp && slot.Steers && slot.In(p.item).Defined() && slices.ContainsFunc(slot.Readers, p.Ran)
 	})
+	return checks
 }
 
 func sameAnswer(a, b world.Answer) bool {
@@ -174,6 +179,49 @@ func (d *drafter) second(first *probe, sender world.Sender, key key) *probe {
 		return second
 	}
 	return d.play(p, 2, first.stock)
+}
+
+func alike(first, second *probe, key key) bool {
+	return len(key.paths) > 0 && first.event.Identity(key.paths) == second.event.Identity(key.paths)
+}
+
+// markSecond is for a way that allows only one value of the key. The events then
+// differ in a field on which no branch depends, and a digest tells them apart.
+func (d *drafter) markSecond(first, second *probe, fixed key) (*probe, key) {
+	p, source := second.plan, d.analysis.Source(second.trigger)
+	slot := slotAt(source, "$.query.note")
+	if !isWebhook(p.trigger) {
+		if slot = freeText(source.Root, second.item); slot == nil && len(source.Open) > 0 {
+			slot = source.Root.Child(shape.Field, source.Open[len(source.Open)-1]).Child(shape.Field, "note")
+		} else if slot == nil {
+			return second, fixed
+		}
+	}
+	p.demands, _ = p.demands.Overriding(slot, shape.Is(value.String("second-"+slot.In(second.item).StrOr("event"))))
+	other := d.play(p, 2, first.stock)
+	digest := digestKey(p.trigger, other.item)
+	if isWebhook(p.trigger) && !slices.Contains(digest.paths, "$.body") {
+		digest.paths = append([]string{"$.body"}, digest.paths...)
+	}
+	if alike(first, other, digest) {
+		return second, fixed
+	}
+	return other, digest
+}
+
+// freeText returns the slot of the first text in v on which no branch depends, or nil.
+func freeText(slot *shape.Slot, v value.Value) *shape.Slot {
+	if v.IsString() && !slot.Steers {
+		return slot
+	} else if v.IsArray() {
+		return freeText(slot.Child(shape.Element, ""), v.At(0))
+	}
+	for name, member := range v.Members() {
+		if found := freeText(slot.Child(shape.Field, name), member); found != nil {
+			return found
+		}
+	}
+	return nil
 }
 
 // distinguish makes sure that the second event has another key than the first.

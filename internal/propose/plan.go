@@ -44,6 +44,11 @@ func (p plan) choosing(site *engine.Site, choice int) plan {
 func (p plan) hash() uint64 {
 	hash := value.Mix(value.Mix(p.demands.Hash(), uint64(p.sample)), value.Bool(p.given != nil).Hash())
 	hash = value.Mix(value.Mix(hash, uint64(p.delay)), value.HashString(p.file))
+	for site, active := range p.active {
+		if active {
+			hash = value.Mix(hash, uint64(site))
+		}
+	}
 	if p.later != nil {
 		hash = value.Mix(hash, p.later.Hash())
 	}

@@ -156,12 +156,18 @@ func (d crm) terms(parameters value.Value) []string {
 			if i < len(c.around)-1 {
 				term, rest, _ = strings.Cut(rest, c.around[i])
 			}
-			if _, isTime := parseTime(term); !isTime && strings.TrimSpace(term) != "" {
-				terms = append(terms, strings.TrimSpace(term))
+			if term = strings.TrimSpace(term); term != "" && !isDate(term) {
+				terms = append(terms, term)
 			}
 		}
 	}
 	return terms
+}
+
+// isDate is stricter than JavaScript, which reads an id such as "order-1002" as a year.
+func isDate(term string) bool {
+	_, parses := parseTime(term)
+	return parses && strings.ContainsAny(term[:1], "0123456789") && len(term) >= len("1/1/2026")
 }
 
 // mentions reports whether a text holds a term as a whole word or phrase.

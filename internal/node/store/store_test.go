@@ -282,6 +282,12 @@ func TestCRMSearchFindsWhatWasCreated(t *testing.T) {
 	}
 }
 
+func TestCRMSearchDoesNotTakeAnIDForADate(t *testing.T) {
+	create := step{"xero", 1, `{"resource": "contact", "name": "={{ $json.own }}"}`, ``}
+	search := step{"xero", 1, `{"resource": "contact", "operation": "getAll", "options": {"where": "=Name=\"{{ $json.other }}\""}}`, `[]`}
+	newScene(t, `{"own": "order-1001", "other": "order-1002"}`, nil, create, search).play(t)
+}
+
 func TestRedisKeysExpire(t *testing.T) {
 	s := newScene(t, `{}`, nil,
 		step{"redis", 1, `{"operation": "incr", "key": "brief", "expire": true, "ttl": 1}`, `[{"brief": 1}]`},

@@ -115,10 +115,12 @@ func (s *Slot) witness(goals []Goal, known value.Value) (value.Value, bool) {
 	if len(earlier) > 0 && last.Holds(known) {
 		return known, true
 	}
-	usual := standIn(List, "", 1)
-	if s.Parent != nil {
-		usual = standIn(s.Kind(), s.Label(), 1)
+	if !s.usual.Defined() && s.Parent == nil {
+		s.usual = standIn(List, "", 1)
+	} else if !s.usual.Defined() {
+		s.usual = standIn(s.Kind(), s.Label(), 1)
 	}
+	usual := s.usual
 	if len(goals) <= maxTangled {
 		return meet(usual, usual, goals, 1)
 	}

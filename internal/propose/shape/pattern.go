@@ -68,6 +68,15 @@ func (p pattern) matches(text string, unsure bool) bool {
 	return p.compiled.MatchString(text)
 }
 
+// groups returns what the first match captures, or the match itself if it captures nothing.
+func (p pattern) groups(text string) []string {
+	found := p.compiled.FindStringSubmatch(text)
+	if len(found) > 1 {
+		return found[1:]
+	}
+	return found
+}
+
 // example returns a text that matches, and differs by position where it can.
 // group, if set, may replace a group's text, and insist on an optional one.
 func (p pattern) example(position int, group func(index int, usual string) (text string, needed bool)) string {

@@ -71,8 +71,10 @@ func (s *Slot) kindFor(sample value.Value, wanted func(*Slot) bool) Kind {
 	}
 	fields, known := has(Field), KindOf(sample)
 	switch {
-	case has(Parsed) && (known == Text || !fields && known == Unknown):
+	case has(Parsed) && (known == Text || !fields && (known == Unknown || known == Object && sample.Len() == 0)):
 		return Text
+	case s.Step == Parsed && s.kind == List && !fields:
+		return List
 	case s.Step == Split || s.Step == Matched:
 		return List
 	case (has(Decoded) || has(Split) || has(Matched)) && known != Object && (s.kind != Date || !s.certain && known != Unknown):
@@ -168,6 +170,9 @@ func (r *Renderer) usual(s *Slot, sample value.Value, position int) value.Value 
 	if constant, ok := r.customary(s, sample, kind); ok {
 		return constant
 	}
+	if kind == Number && sample.IsNumber() && !sample.Truthy() && Mentions(s.Label(), "created updated timestamp") {
+		return standIn(Number, "timestamp", position)
+	}
 	if KindOf(sample) == kind && (sample.Truthy() || kind != Text) || kind == Date && sample.IsString() && !strings.HasPrefix(sample.Str(), "Sample") {
 		return sample
 	}
@@ -202,6 +207,9 @@ func (r *Renderer) object(s *Slot, object value.Value, position int) value.Value
 		} else {
 			object = object.Without(child.Name)
 		}
+		if child.Name == AnyKey && object.Has(AnyKey) {
+			object = object.With(AnyKey+"2", r.slot(child, before, position+2))
+		}
 	}
 	return object
 }
@@ -210,7 +218,9 @@ func (r *Renderer) list(s *Slot, sample value.Value, position int) value.Value {
 	var picked []value.Value
 	for _, child := range s.Children {
 		if child.Step == Element && child.Name != "" && r.wanted(child) {
-			picked = append(picked, r.slot(child, sample.At(0), position))
+			if elem := r.slot(child, sample.At(0), position); elem.Defined() {
+				picked = append(picked, elem)
+			}
 		}
 	}
 	element, usual := s.Find(Element, ""), max(s.Length, len(sample.Elems()))
@@ -228,6 +238,10 @@ func (r *Renderer) list(s *Slot, sample value.Value, position int) value.Value {
 		}
 		if own != nil {
 			elem = r.slot(own, elem, position+2*i)
+		}
+		if !elem.Defined() && own == nil && len(r.Demands.Of(element)) > 0 {
+			// A goal asks for there to be no element.
+			return value.Array(picked...)
 		}
 		elems[i] = elem.Or(standIn(Text, s.Label(), position+2*i))
 	}

@@ -64,6 +64,9 @@ const (
 	Piece
 )
 
+// AnyKey is the field that stands for all those of an object whose keys are data.
+const AnyKey = "sample"
+
 // Slot is one place in a source.
 type Slot struct {
 	Source   *Source
@@ -93,6 +96,8 @@ type Facts struct {
 
 	kind    Kind
 	certain bool
+	// usual caches the stand-in that goals are weighed against.
+	usual value.Value
 }
 
 // Kind is a type of data.
@@ -220,6 +225,9 @@ func (s *Slot) In(sample value.Value) value.Value {
 	case Decoded, Split, Matched:
 		return value.Undefined
 	default:
+		if text := strings.TrimSpace(parent.Str()); !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
+			return value.Undefined
+		}
 		parsed, _ := value.Parse([]byte(parent.Str()))
 		return parsed
 	}

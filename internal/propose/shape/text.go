@@ -81,10 +81,31 @@ func (r *Renderer) matched(s *Slot, text string, position int) string {
 		}
 		return asText(r.slot(child, value.String(usual), position)), r.Demands.Needs(child)
 	})
+	// A line break comes last, since it would break a JSON body that the text or a group is put into.
+	for _, both := range []string{text + " " + example, text + example, example + " " + text, text + "\n" + example, example + "\n" + text} {
+		if keepsMatches(s, both, text, example) {
+			return both
+		}
+	}
 	if both := example + "\n" + text; p.matches(both, false) {
 		return both
 	}
 	return example
+}
+
+// keepsMatches reports whether a joined text gives the slot's pattern the groups
+// of its example, and leaves to the patterns before it those that they had.
+func keepsMatches(s *Slot, joined, before, example string) bool {
+	for _, earlier := range s.Parent.Children[:slices.Index(s.Parent.Children, s)] {
+		if earlier.Step != Matched {
+			continue
+		}
+		if p := patternOf(earlier.Name); p.matches(before, false) && !slices.Equal(p.groups(before), p.groups(joined)) {
+			return false
+		}
+	}
+	p := patternOf(s.Name)
+	return p.matches(joined, false) && slices.Equal(p.groups(example), p.groups(joined))
 }
 
 func (r *Renderer) jsonText(s, parsed *Slot, sample value.Value, position int) value.Value {

@@ -50,6 +50,8 @@ type facts struct {
 	// flaw says what is wrong with the node whatever the data.
 	flaw    string
 	routing *condition.Routing
+	// steering caches Steering by output.
+	steering map[int][]*shape.Slot
 }
 
 // Sight is what a probe showed of a node: an item that went in, one that came out and a provider's answer.
@@ -131,7 +133,16 @@ func (a *Analysis) IdempotencyKey(site *engine.Site) []*shape.Slot {
 
 // Steering returns the slots on which it depends whether an item leaves by an output.
 func (a *Analysis) Steering(site *engine.Site, output int) []*shape.Slot {
-	return a.dependencies(a.gate(site, output))
+	n := &a.nodes[site.Index]
+	slots, cached := n.steering[output]
+	if !cached {
+		if n.steering == nil {
+			n.steering = map[int][]*shape.Slot{}
+		}
+		slots = a.dependencies(a.gate(site, output))
+		n.steering[output] = slots
+	}
+	return slices.Clone(slots)
 }
 
 // Closed reports whether it is plain that no item can leave by an output.

@@ -225,9 +225,9 @@ func (r *reader) entries(t *term, which string) *term {
 		pair := &term{op: list, parts: []part{{is: key, when: truth(true)}, {is: is, when: truth(true)}}}
 		return part{when: when, is: []*term{key, is, pair}[slices.Index([]string{"keys", "values", "entries"}, which)]}
 	}
-	if t.op == slot && t.slot.Parent != nil && !t.slot.Sample().Defined() {
-		key := &term{op: opaque, name: anyKey, args: []*term{t}}
-		return &term{op: list, origin: t, parts: []part{entry(key, at(t.slot.Child(shape.Field, anyKey)), filled(t))}}
+	if t.op == slot && t.slot.Parent != nil && (!t.slot.Sample().Defined() || t.slot.Sample().IsObject() && t.slot.Sample().Len() == 0) {
+		key := &term{op: opaque, name: shape.AnyKey, args: []*term{t}}
+		return &term{op: list, origin: t, parts: []part{entry(key, at(t.slot.Child(shape.Field, shape.AnyKey)), filled(t))}}
 	} else if t.op != object {
 		return &term{op: list, origin: t, parts: []part{entry(unknown(t), unknown(t), filled(t))}}
 	}

@@ -21,7 +21,7 @@ func currentTime() *term {
 // date returns a date's milliseconds.
 func (r *reader) date(t *term) *term {
 	inner := t
-	for inner.op == same {
+	for inner.op == same && inner.kind != shape.Number {
 		inner = inner.args[0]
 	}
 	switch {
@@ -60,6 +60,7 @@ func (r *reader) dateMethod(receiver *term, name string, args []*term) *term {
 	switch name {
 	case "toDateTime", "toDate":
 		if subject.value.Str() == "ms" {
+			r.expect(receiver, shape.Number, true)
 			return r.convert(receiver, shape.Number)
 		}
 		return r.date(receiver)

@@ -24,6 +24,74 @@ func (a *Analysis) Guess(from shape.Demands, e Evidence, site *engine.Site, outp
 	return s.demands
 }
 
+// Extremes is the number of ways in which Saturate can push.
+const Extremes = 8
+
+// Saturate pushes all the slots behind a branch the same way at once, as a score
+// that many fields add to needs. Two ways go down. The others go up, each with other keywords.
+func (a *Analysis) Saturate(from shape.Demands, e Evidence, site *engine.Site, output, way int) shape.Demands {
+	s := a.newSolver(from, e, site, 0)
+	slots := a.Steering(site, output)
+	if output == Succeeding {
+		slots = a.Reads(site)
+	}
+	for _, slot := range slots[:min(len(slots), maxSaturated)] {
+		if !e.Ran(slot.Source.Site) || slot.Parent == nil || slot.Step > shape.Parsed {
+			continue
+		}
+		for _, goal := range extreme(slot, way) {
+			s.demand(slot, goal)
+		}
+	}
+	return s.demands
+}
+
+// maxSaturated and maxKeywords bound the slots that Saturate changes, and the constants that it puts into one.
+const (
+	maxSaturated = 40
+	maxKeywords  = 12
+)
+
+func extreme(slot *shape.Slot, way int) (goals []shape.Goal) {
+	up, keywords := way != 1 && way != 3, slot.Constants[min(len(slot.Constants), max(0, way-3)*maxKeywords):]
+	switch kind := slot.Kind(); {
+	case kind == shape.Number:
+		return []shape.Goal{{Test: shape.AtLeast, Operand: value.Int([]int{95, 1, 100_000, 0, 100_000}[min(way, 4)]), Not: !up}}
+	case kind == shape.Boolean:
+		return []shape.Goal{truthy(up)}
+	case kind == shape.Date:
+		return []shape.Goal{shape.Is(shape.Moment([]time.Duration{2, -24 * 8, 24 * 20, -24 * 100, 0}[min(way, 4)] * time.Hour))}
+	case kind == shape.List && up:
+		goals = append(goals, shape.Goal{Test: shape.AtLeast, Operand: value.Int(6), OfLength: true})
+	case !up:
+		return nil
+	}
+	for _, constant := range keywords[:min(len(keywords), maxKeywords)] {
+		if constant.Str() != "" && way != 2 {
+			goals = append(goals, shape.Goal{Test: shape.Contains, Operand: constant})
+		} else if constant.Str() != "" {
+			return append(goals, shape.Is(constant))
+		}
+	}
+	return goals
+}
+
+// Single returns demands under which every answer, table and list before the
+// site has one item, for a node that needs to know which item its own descends from.
+func (a *Analysis) Single(from shape.Demands, e Evidence) shape.Demands {
+	for _, n := range a.nodes {
+		if n.source == nil || !e.Ran(n.source.Site) {
+			continue
+		}
+		n.source.Root.Walk(func(s *shape.Slot) {
+			if s.Iterated || s.Parent == nil && s.Source.Origin != shape.Event {
+				from, _ = from.With(s, shape.Goal{Test: shape.Above, Operand: value.Int(1), OfLength: true, Not: true})
+			}
+		})
+	}
+	return from
+}
+
 // Retype gives one of the slots that go into a node the type that its error names.
 // It fails if the error names none, or once each slot has had its turn.
 func (a *Analysis) Retype(from shape.Demands, site *engine.Site, message string, attempt int) (shape.Demands, bool) {

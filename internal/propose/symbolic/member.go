@@ -105,6 +105,9 @@ func (r *reader) peek(t *term, name string) *term {
 			return at(t.slot.Child(shape.Field, name))
 		case t.op == constant || t.op == list:
 			return undefined()
+		case t.name == dictionary && t.args[0].op == slot && t.args[0].slot.Name == shape.AnyKey && t.args[1].name == shape.AnyKey:
+			// The script has copied an object's fields one by one.
+			return at(t.args[0].slot.Parent.Child(shape.Field, name))
 		}
 		return &term{op: opaque, args: []*term{t}, name: name}
 	})
@@ -225,9 +228,6 @@ func anyPresent(parts []part) *term {
 	return result
 }
 
-// anyKey is the field that stands for all those of an object whose keys are data.
-const anyKey = "sample"
-
 // index reads a property whose name is computed.
 func (r *reader) index(t, key *term) *term {
 	if key.op == constant {
@@ -235,8 +235,8 @@ func (r *reader) index(t, key *term) *term {
 	}
 	return r.read(r.through(t, func(t *term) *term {
 		switch {
-		case t.op == slot && key.name == anyKey:
-			return at(t.slot.Child(shape.Field, anyKey))
+		case t.op == slot && key.name == shape.AnyKey:
+			return at(t.slot.Child(shape.Field, shape.AnyKey))
 		case t.op == list || t.op == slot && key.isNumeric():
 			return r.anyElement(t)
 		case t.op != object || len(t.parts) == 0 || slices.ContainsFunc(t.parts, func(p part) bool { return p.spread }):

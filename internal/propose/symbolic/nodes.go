@@ -156,6 +156,9 @@ func (r *reader) decode(t *term) *term {
 }
 
 func (r *reader) cast(v *term, kind shape.Kind) *term {
+	if (kind == shape.List || kind == shape.Object) && v.op == slot && r.site.Node.Parameters.Get("options", "ignoreConversionErrors").Truthy() {
+		return v
+	}
 	switch kind {
 	case shape.Unknown:
 		return v

@@ -70,6 +70,8 @@ func (r *reader) parameter(written value.Value) *term {
 func (r *reader) suit(name string, v *term) {
 	if v.op == joined {
 		v = v.args[0]
+	} else if name == "url" && v.op == slot {
+		r.expect(v, shape.Text, true)
 	}
 	switch name {
 	case "url":

@@ -1,0 +1,68 @@
+package propose
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"retryproof/internal/engine"
+	"retryproof/internal/propose/symbolic"
+)
+
+// lastResorts returns the sweeping changes that are tried once at an obstacle that no suggestion got past.
+func (d *drafter) lastResorts(way passage) []plan {
+	var plans []plan
+	p := way.from.plan
+	if strings.Contains(way.message, "descends from several") {
+		p.demands = d.analysis.Single(p.demands, way.from)
+		return []plan{p}
+	}
+	if slices.ContainsFunc(way.from.runs, func(run *engine.Run) bool { return readsCalendar(run.Site) && d.leadsTo(run.Site, way.site) }) {
+		for _, delay := range otherTimes() {
+			other := p
+			other.delay = delay
+			plans = append(plans, other)
+		}
+	}
+	plans = append(plans, d.narrowed(way))
+	for extreme := range symbolic.Extremes {
+		other := p
+		other.demands = d.analysis.Saturate(p.demands, way.from, way.site, way.output, extreme)
+		plans = append(plans, other)
+		// What the sweep broke of the conditions that can be followed is put right again.
+		other.demands, _ = d.analysis.Suggest(other.demands, way.from, way.site, way.output, 0)
+		plans = append(plans, other)
+	}
+	return plans
+}
+
+// narrowed leaves out what only other branches read, since they may expect another shape in the same place.
+func (d *drafter) narrowed(way passage) plan {
+	p := way.from.plan
+	p.active = make([]bool, len(d.program.Sites))
+	for _, site := range d.program.Sites {
+		p.active[site.Index] = way.from.ran[site.Index] && d.leadsTo(site, way.site) || d.leadsTo(way.site, site)
+	}
+	p.demands, _ = d.analysis.Suggest(p.demands, way.from, way.site, way.output, 0)
+	return p
+}
+
+// readsCalendar reports whether a branch or a script may depend on the day or the hour.
+func readsCalendar(site *engine.Site) bool {
+	written := site.Node.Parameters.JSON()
+	signs := []string{"getDay(", "getUTCDay(", "getHours(", "getUTCHours(", "getDate() =", ".weekday", "$now.hour", "$now.day", "Day of week"}
+	if site.Model.Outputs > 1 || site.Node.ShortType() == "filter" {
+		signs = append(signs, "$now", "$today")
+	}
+	return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(written, sign) })
+}
+
+// otherTimes returns delays from the usual time, a Monday at 10:00 UTC. They reach
+// each weekday's morning and evening in New York and most of Europe, a night, and a month's first day.
+func otherTimes() (delays []time.Duration) {
+	const day = 24 * time.Hour
+	for days := range time.Duration(7) {
+		delays = append(delays, days*day+5*time.Hour, days*day+12*time.Hour)
+	}
+	return append(delays, 18*time.Hour, 27*day+4*time.Hour)
+}

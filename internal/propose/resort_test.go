@@ -1,0 +1,56 @@
+package propose_test
+
+import (
+	"testing"
+
+	"retryproof/internal/propose"
+)
+
+func postJSON(name, body string) step {
+	return step{name: name, kind: "httpRequest", version: 4.2,
+		parameters: `{"method": "POST", "url": "https://api.example/send", "sendBody": true, "specifyBody": "json", "jsonBody": ` + quote("="+body) + `}`}
+}
+
+func TestAwkwardWaysAreFound(t *testing.T) {
+	const score = `const b = $json.body; let score = 0;
+		for (const n of [b.size, b.budget, b.visits, b.age, b.seats]) score += Math.min(20, Math.sqrt(n * n));
+		return {hot: Math.pow(score, 1) > 99};`
+	for name, steps := range map[string][]step{
+		"a score of many fields": {webhook(), code("Score", score), holds("If", "$json.hot"), post("Yes", "1")},
+		"an evening":             {webhook(), holds("If", "$now.weekday === 3 && $now.hour >= 16"), post("Yes", "1")},
+		"hours in a script":      {webhook(), code("Open", `return {open: new Date().getDay() === 6}`), holds("If", "$json.open"), post("Yes", "1")},
+		"a body that is text":    {webhook(), code("Parse", `return {task: JSON.parse($json.body).task}`), post("Yes", "$json.task.trim()")},
+		"fields copied one by one": {webhook(), code("Copy", `const all = {}; for (const [k, v] of Object.entries($json.body)) all[k] = v; return {ok: all.plan === 'pro'}`),
+			holds("If", "$json.ok"), post("Yes", "1")},
+		"several matches in a JSON body": {webhook(), code("Cut", `const t = $json.body.text; return {t, a: t.match(/A: (\d+)/)[1], b: t.match(/B: ([\s\S]+)/)[1]}`),
+			postJSON("Yes", `{"a": "{{ $json.a }}", "b": "{{ $json.b }}", "t": "{{ $json.t }}"}`)},
+		"keys that are data": {webhook(), get("Get"), code("Days", `const days = Object.keys($json.days); return {n: $json.days[days[1]].close}`), post("Yes", "$json.n")},
+		"milliseconds":       {webhook(), check("If", "$json.body.seen.toDateTime('ms')", "dateTime.after", `"={{ $now.minus(1, 'days') }}"`), post("Yes", "1")},
+		"two shapes in one place": {webhook(), check("Form?", "$json.query.from", "string.equals", `"form"`),
+			code("Parse", `try { return JSON.parse($json.body.data) } catch (e) { return {} }`), holds("If", "$json.type === 'gift'"), post("Yes", "1"),
+			post("No", "$json.body.data.user.name").after("Form?:1")},
+		"an empty list":      {webhook(), holds("If", "$json.body.messages[0] === undefined"), post("Yes", "1")},
+		"an item that descends from one": {webhook(), get("Get"), {name: "Split", kind: "splitOut", version: 1, parameters: `{"fieldToSplitOut": "users"}`},
+			{name: "All", kind: "aggregate", version: 1, parameters: `{"aggregate": "aggregateAllItemData"}`}, post("Yes", "$('Split').item.json.email")},
+	} {
+		t.Run(name, func(t *testing.T) { draft(t, propose.Options{}, steps...).expectAllReached(t) })
+	}
+}
+
+func TestEventsDifferWhereTheWayAllowsOneKey(t *testing.T) {
+	draft(t, propose.Options{}, webhook(), check("If", "$json.body.event_id", "string.equals", `"only"`), post("Yes", "1")).expectAllReached(t)
+	upload := step{name: "Form", kind: "formTrigger", version: 2.2, parameters: `{"formFields": {"values": [{"fieldLabel": "Scan", "fieldType": "file"}]}}`}
+	draft(t, propose.Options{}, upload, post("Yes", "1")).expectAllReached(t)
+}
+
+func TestACheckedTimestampShortensOnlyItsOwnPath(t *testing.T) {
+	d := draft(t, propose.Options{}, webhook(), check("Signed", "$json.body.kind", "string.equals", `"signed"`),
+		holds("Fresh", "Date.now() / 1000 - Number($json.headers['x-timestamp']) < 300"), post("Yes", "1"), post("No", "1").after("Signed:1"))
+	d.expectAllReached(t)
+	for _, path := range d.Paths {
+		signed := path.Events[0].Item.Get("body", "kind").Str() == "signed"
+		if seconds := d.Setup(path).RetryAfterSeconds; signed != (seconds > 0) {
+			t.Errorf("retries of %s come after %d seconds", path.Events[0].Item, seconds)
+		}
+	}
+}

@@ -5,6 +5,10 @@ import (
 	"os"
 
 	"retryproof/internal/cli"
+	"retryproof/internal/limit"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:])) }
+func main() {
+	limit.TuneCollector()
+	os.Exit(cli.Main(os.Args[1:]))
+}

@@ -35,14 +35,19 @@ type nodeRun struct {
 	// sentAtMs is when the previous call was sent.
 	sentAtMs int64
 	// answered counts this try's answers, by input item.
-	answered map[int]int
+	answered []int
 	// consulted holds the other nodes' outputs that scripts have read.
 	consulted [][]item.Item
 }
 
 func (d *driver) newContext(x *execution, t task) *context {
 	run := &Run{Site: t.site, Input: pairedWithThemselves(t.input), Sources: t.sources, earlier: x.latest[t.site.Node.Index]}
-	c := &context{nodeRun: &nodeRun{driver: d, x: x, run: run}, site: t.site, node: t.site.Node, input: run.Input}
+	both := &struct {
+		own    context
+		shared nodeRun
+	}{shared: nodeRun{driver: d, x: x, run: run}}
+	c := &both.own
+	*c = context{nodeRun: &both.shared, site: t.site, node: t.site.Node, input: run.Input}
 	if c.node.ExecuteOnce && !c.node.Disabled {
 		c.input = slices.Clone(run.Input)
 		for i, items := range c.input {
@@ -95,7 +100,10 @@ func (c *context) Call(call node.Call) node.Answer {
 	if !call.Parallel || c.sentAtMs == 0 {
 		c.sentAtMs = d.clockMs
 	}
-	state := &State{Ask: AskCall, Site: c.site, Call: &call, AtMs: c.sentAtMs, Repeat: c.run.repeat + c.answered[call.Item]}
+	state := &State{Ask: AskCall, Site: c.site, Call: &call, AtMs: c.sentAtMs, Repeat: c.run.repeat}
+	if call.Item >= 0 && call.Item < len(c.answered) {
+		state.Repeat += c.answered[call.Item]
+	}
 	indexes := call.Items
 	if len(indexes) == 0 {
 		indexes = []int{call.Item}
@@ -109,9 +117,9 @@ func (c *context) Call(call node.Call) node.Answer {
 	}
 	reply := d.ask(state)
 	d.clockMs = max(d.clockMs, c.sentAtMs+reply.ElapsedMs)
-	if reply.Answer.Status == 200 && call.Store == nil {
-		if c.answered == nil {
-			c.answered = map[int]int{}
+	if reply.Answer.Status == 200 && call.Store == nil && call.Item >= 0 {
+		for len(c.answered) <= call.Item {
+			c.answered = append(c.answered, 0)
 		}
 		c.answered[call.Item]++
 	}

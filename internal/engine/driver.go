@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"iter"
 	"slices"
 
 	"retryproof/internal/halt"
@@ -26,10 +25,7 @@ type driver struct {
 
 	assumptions []table.Assumption
 	reply       Reply
-	yield       func(*State) bool
-	next        func() (*State, bool)
-	stop        func()
-	abandoned   bool
+	coroutine   *coroutine
 }
 
 // progress is the part of an execution's state that its sub-workflows share.
@@ -49,9 +45,6 @@ type checkpoint struct {
 	execution execution
 }
 
-// errAbandoned unwinds a coroutine that will never get its reply.
-var errAbandoned = errors.New("engine: execution abandoned")
-
 func (c *checkpoint) clone() checkpoint {
 	copied := *c
 	copied.progress.asks = slices.Clone(c.progress.asks)
@@ -62,32 +55,17 @@ func (c *checkpoint) clone() checkpoint {
 func newDriver(p *Program, origin *checkpoint, replay []Reply) *driver {
 	from := origin.clone()
 	d := &driver{progress: from.progress, program: p, top: from.execution, replay: replay}
-	d.next, d.stop = iter.Pull(func(yield func(*State) bool) {
-		defer func() {
-			if problem := recover(); problem != nil && !d.abandoned {
-				panic(problem)
-			}
-		}()
-		d.yield = yield
-		yield(d.live())
-	})
-	p.suspended[d] = struct{}{}
+	d.coroutine = p.takeCoroutine(d)
 	return d
 }
 
 func (d *driver) resume(reply Reply) *State {
 	d.reply = reply
-	state, _ := d.next()
+	state, _ := d.coroutine.next()
 	if state.Ask >= AskEnd {
-		d.abandon()
+		d.program.releaseCoroutine(d.coroutine)
 	}
 	return state
-}
-
-func (d *driver) abandon() {
-	d.abandoned = true
-	d.stop()
-	delete(d.program.suspended, d)
 }
 
 func (d *driver) checkpoint() {
@@ -106,8 +84,8 @@ func (d *driver) ask(s *State) Reply {
 		d.reply, d.replay = d.replay[0], d.replay[1:]
 	} else {
 		s.live, s.origin, s.replies = d, d.origin, d.replies
-		if !d.yield(s) {
-			panic(errAbandoned)
+		if !d.coroutine.yield(s) {
+			panic(errStopped)
 		}
 	}
 	d.replies = append(d.replies, d.reply)
@@ -130,7 +108,7 @@ func (d *driver) describe(s *State) *State {
 func Contain(model func() error) (err error) {
 	defer func() {
 		problem := recover()
-		if abandoned, _ := problem.(error); errors.Is(abandoned, errAbandoned) {
+		if stopped, _ := problem.(error); errors.Is(stopped, errStopped) {
 			panic(problem)
 		} else if problem != nil {
 			err = halt.Unsupported("its model cannot handle these parameters (%v)", problem)

@@ -62,10 +62,10 @@ type Program struct {
 	flows     map[*workflow.Workflow]*flow
 	byName    map[string]*Site
 	templates map[*workflow.Node]*script.Template
-	// suspended holds the executions that wait for a reply, so that Close can end them.
-	suspended map[*driver]struct{}
-	nodeRuns  int
-	states    uint64
+	// coroutines holds every one that was started, and idle those that run nothing now.
+	coroutines, idle []*coroutine
+	nodeRuns         int
+	states           uint64
 }
 
 // defaultTimezone is that of an n8n whose GENERIC_TIMEZONE is not set.
@@ -108,7 +108,7 @@ type flow struct {
 func Compile(w *workflow.Workflow, options Options) *Program {
 	p := &Program{
 		options: options, flows: map[*workflow.Workflow]*flow{}, byName: map[string]*Site{},
-		templates: map[*workflow.Node]*script.Template{}, suspended: map[*driver]struct{}{},
+		templates: map[*workflow.Node]*script.Template{},
 	}
 	p.main = p.compile(w, "")
 	p.follow(w.Settings.ErrorWorkflow)
@@ -138,13 +138,6 @@ func (s *Site) Workflow() *workflow.Workflow { return s.flow.workflow }
 
 // Used reports whether an output has carried an item in any of the Program's executions.
 func (s *Site) Used(output int) bool { return s.used&(1<<min(output, 63)) != 0 }
-
-// Close ends the executions that still wait for a reply. Their States stay usable.
-func (p *Program) Close() {
-	for d := range p.suspended {
-		d.abandon()
-	}
-}
 
 // follow compiles the workflow with that id, if it was given.
 func (p *Program) follow(id string) *flow {

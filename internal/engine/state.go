@@ -146,7 +146,7 @@ func (s *State) Next(reply Reply) *State {
 	}
 	d := s.live
 	s.live = nil
-	if d == nil || d.abandoned {
+	if d == nil || d.coroutine.stopped {
 		d = newDriver(s.origin.program, s.origin, append(slices.Clip(s.replies), reply))
 	}
 	next := d.resume(reply)

@@ -109,6 +109,9 @@ func startsWithError(output node.Output) bool {
 // settle does to a node's output what n8n does before it passes it on.
 func (c *context) settle(raw node.Output) node.Output {
 	n := c.site.Node
+	if c.passesOn(raw) {
+		return raw
+	}
 	output := make(node.Output, len(raw))
 	for i, items := range raw {
 		output[i] = slices.Clone(items)
@@ -129,6 +132,13 @@ func (c *context) settle(raw node.Output) node.Output {
 	}
 	c.traceLineage(output)
 	return output
+}
+
+// passesOn reports whether the output is the node's one input item, untouched, which needs no copy.
+func (c *context) passesOn(output node.Output) bool {
+	input, n := c.run.Input, c.site.Node
+	return len(input) == 1 && len(input[0]) == 1 && len(output) == 1 && len(output[0]) == 1 && &output[0][0] == &input[0][0] &&
+		n.OnError != workflow.ContinueError
 }
 
 // routeErrors moves the items that stand for errors to the error output, each

@@ -260,16 +260,6 @@ func TestACancelledSearchStops(t *testing.T) {
 	}
 }
 
-func BenchmarkClaimSearch(b *testing.B) {
-	w := recorded(b, "claim-429-redelivery").Workflow()
-	for b.Loop() {
-		program := compile(b, w)
-		r := run(b, program, planWithTables(program), Options{})
-		b.ReportMetric(float64(r.Schedules), "schedules")
-		program.Close()
-	}
-}
-
 func TestAWriteThatGuardsNothingIsAnEffect(t *testing.T) {
 	for stops, want := range map[bool]contract.Role{true: contract.Guard, false: ""} {
 		f := webhookFlow("lastNode")

@@ -1,6 +1,9 @@
 package world
 
-import "slices"
+import (
+	"slices"
+	"sync"
+)
 
 // Sender is how the system that delivers events behaves when it gets no 2xx.
 type Sender struct {
@@ -52,7 +55,9 @@ func (s Sender) sharingEntity() Sender {
 }
 
 // Senders returns every profile. The vendors' figures are from their documentation; see docs/senders.md.
-func Senders() []Sender {
+func Senders() []Sender { return slices.Clone(senders()) }
+
+var senders = sync.OnceValue(func() []Sender {
 	slack := retrying("slack", "Slack", 3*second, 6*minute, "$.body.event_id")
 	slack.RetryHeader = "x-slack-retry-num"
 	twilio := sendingOnce("twilio", "Twilio", 15*second, "$.body.MessageSid", "$.body.MessageStatus").sharingEntity()
@@ -81,13 +86,14 @@ func Senders() []Sender {
 		ticking("schedule", "the schedule"),
 		ticking("manual", "a manual start"),
 	}
-}
+})
 
 // SenderByID returns the profile with that id.
 func SenderByID(id string) (Sender, bool) {
-	senders := Senders()
-	if i := slices.IndexFunc(senders, func(s Sender) bool { return s.ID == id }); i >= 0 {
-		return senders[i], true
+	for _, s := range senders() {
+		if s.ID == id {
+			return s, true
+		}
 	}
 	return Sender{}, false
 }

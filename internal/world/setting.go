@@ -3,6 +3,7 @@
 package world
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -66,12 +67,10 @@ func NewSetting(program *engine.Program, setup Setup) (*Setting, error) {
 		return nil, err
 	}
 	var known bool
-	if s.Sender, known = SenderByID(setup.Sender); setup.Sender == "" {
-		if s.Sender, known = SenderByID(s.Trigger.Model.Trigger.Sender); !known {
-			s.Sender, _ = SenderByID("app")
-		}
-	} else if !known {
+	if s.Sender, known = SenderByID(cmp.Or(setup.Sender, s.Trigger.Model.Trigger.Sender)); !known && setup.Sender != "" {
 		return nil, fmt.Errorf("there is no sender profile %q", setup.Sender)
+	} else if !known {
+		s.Sender, _ = SenderByID("app")
 	}
 	if setup.RetryAfterSeconds > 0 {
 		s.Sender.WindowMs = setup.RetryAfterSeconds * second

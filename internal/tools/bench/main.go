@@ -13,6 +13,7 @@ import (
 	"text/tabwriter"
 
 	"retryproof/internal/differential"
+	"retryproof/internal/limit"
 )
 
 const (
@@ -46,6 +47,7 @@ func run(binary, folder string) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	limit.TuneCollector()
 	usual, fastest, err := timeN8n(ctx)
 	if err != nil {
 		return err

@@ -11,8 +11,7 @@ import (
 
 // amend returns a plan that may get past the obstacle, and whether the analysis sees a way.
 func (d *drafter) amend(way passage, attempt int) (plan, bool) {
-	p, site := way.from.plan, way.site
-	p.claims = slices.Concat(p.claims, way.from.claimed)
+	p, site := way.from.successor(), way.site
 	if choices := d.choiceCounts[site.Index]; choices > 1 && way.output >= 0 {
 		return p.choosing(site, (way.output+attempt)%choices), true
 	}
@@ -38,6 +37,13 @@ func (d *drafter) amend(way passage, attempt int) (plan, bool) {
 		p.demands = demands
 	}
 	return p, promising
+}
+
+// successor returns the probe's plan, with the claims that its run showed.
+func (p *probe) successor() plan {
+	next := p.plan
+	next.claims = slices.Concat(next.claims, p.claimed)
+	return next
 }
 
 func (p *probe) loops() bool { return p.halt != nil && p.halt.Kind == halt.Exhausted }

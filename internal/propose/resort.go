@@ -12,7 +12,7 @@ import (
 // lastResorts returns the sweeping changes that are tried once at an obstacle that no suggestion got past.
 func (d *drafter) lastResorts(way passage) []plan {
 	var plans []plan
-	p := way.from.plan
+	p := way.from.successor()
 	if strings.Contains(way.message, "descends from several") {
 		p.demands = d.analysis.Single(p.demands, way.from)
 		return []plan{p}
@@ -38,7 +38,7 @@ func (d *drafter) lastResorts(way passage) []plan {
 
 // narrowed leaves out what only other branches read, since they may expect another shape in the same place.
 func (d *drafter) narrowed(way passage) plan {
-	p := way.from.plan
+	p := way.from.successor()
 	p.active = make([]bool, len(d.program.Sites))
 	for _, site := range d.program.Sites {
 		p.active[site.Index] = way.from.ran[site.Index] && d.leadsTo(site, way.site) || d.leadsTo(way.site, site)

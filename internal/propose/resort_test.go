@@ -29,7 +29,7 @@ func TestAwkwardWaysAreFound(t *testing.T) {
 		"two shapes in one place": {webhook(), check("Form?", "$json.query.from", "string.equals", `"form"`),
 			code("Parse", `try { return JSON.parse($json.body.data) } catch (e) { return {} }`), holds("If", "$json.type === 'gift'"), post("Yes", "1"),
 			post("No", "$json.body.data.user.name").after("Form?:1")},
-		"an empty list":      {webhook(), holds("If", "$json.body.messages[0] === undefined"), post("Yes", "1")},
+		"an empty list": {webhook(), holds("If", "$json.body.messages[0] === undefined"), post("Yes", "1")},
 		"an item that descends from one": {webhook(), get("Get"), {name: "Split", kind: "splitOut", version: 1, parameters: `{"fieldToSplitOut": "users"}`},
 			{name: "All", kind: "aggregate", version: 1, parameters: `{"aggregate": "aggregateAllItemData"}`}, post("Yes", "$('Split').item.json.email")},
 	} {

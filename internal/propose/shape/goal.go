@@ -219,6 +219,9 @@ func around(bound float64, below bool, position int) []value.Value {
 	step := float64(position%5 + 1)
 	if bound != math.Trunc(bound) {
 		step /= 100
+	} else if bound > float64(world.Epoch.UnixMilli()/2) {
+		// This is a time in milliseconds, and the clock moves while the workflow runs.
+		step *= 20_000
 	}
 	if below {
 		step = -step

@@ -15,13 +15,11 @@ import (
 // shownDifferences is how many are named for one file.
 const shownDifferences = 3
 
-// compare holds a capsule to the one that its inputs give. From this engine, every
-// byte must agree. Another engine words and counts things its own way, so only the substance must.
+// compare holds a capsule to the one that its inputs give, byte for byte. The version that
+// it names excuses nothing: that is a forger's to choose, like any other of its bytes.
 func (v *Verification) compare(claimed, fresh *Capsule) {
-	foreign := claimed.Receipt.Engine != version.Number
 	both := maps.Clone(fresh.Files)
 	maps.Copy(both, claimed.Files)
-	var excused []string
 	for _, path := range slices.Sorted(maps.Keys(both)) {
 		got, present := claimed.Files[path]
 		want, expected := fresh.Files[path]
@@ -30,15 +28,13 @@ func (v *Verification) compare(claimed, fresh *Capsule) {
 			v.Problems = append(v.Problems, Problem{MissingFile, path, "is missing, and so is its line in the manifest"})
 		case !expected:
 			v.Problems = append(v.Problems, Problem{AddedFile, path, "was added, with a line in the manifest: the inputs give no such file"})
-		case bytes.Equal(got, want) || path == ManifestFile:
-		case foreign && value.Equal(substance(path, got), substance(path, want)):
-			excused = append(excused, path)
-		default:
+		case !bytes.Equal(got, want) && path != ManifestFile:
 			v.Problems = append(v.Problems, Problem{NotReproduced, path, describe(path, got, want)})
 		}
 	}
-	if len(v.Problems) == 0 {
-		v.Problems = append(v.Problems, claimed.bindings()...)
+	// The manifest differs whenever another file does, so it is named only alone.
+	if len(v.Problems) == 0 && !bytes.Equal(claimed.Files[ManifestFile], fresh.Files[ManifestFile]) {
+		v.Problems = append(v.Problems, Problem{ChangedFile, ManifestFile, "was changed: it is not the sorted list of the files, and nothing else"})
 	}
 	if len(v.Problems) > 0 {
 		return
@@ -46,68 +42,22 @@ func (v *Verification) compare(claimed, fresh *Capsule) {
 	if fresh.Replay != nil {
 		v.Checked = append(v.Checked, "The patched workflow is the source plus the patch, and the validator accepts the patch.")
 	}
-	if len(excused) == 0 {
-		v.Checked = append(v.Checked, "A fresh search gives the same verdict, traces and receipt, byte for byte.")
+	v.Checked = append(v.Checked, "A fresh search gives the same verdict, traces and receipt, byte for byte.")
+}
+
+// noteVersion tells the reader of another version's capsule what this version finds, which no claim of the capsule's can sway.
+func (v *Verification) noteVersion(claimed, fresh *Capsule) {
+	if claimed.Receipt.Engine == version.Number {
 		return
 	}
-	v.Checked = append(v.Checked, "A fresh search gives the same verdict, the same status for each invariant, and the same effects in each trace.")
-	v.Notes = append(v.Notes, fmt.Sprintf("The capsule names RetryProof %.40q, and this is %s. Nothing else could be compared in these files, which differ: %s.",
-		claimed.Receipt.Engine, version.Number, strings.Join(excused, ", ")))
-}
-
-// bindings checks that the manifest and the receipt's digests are those of the capsule's own files.
-func (c *Capsule) bindings() (problems []Problem) {
-	b := &sealer{Capsule: &Capsule{Files: maps.Clone(c.Files)}}
-	delete(b.Files, ManifestFile)
-	manifest := newManifest(b.Files)
-	delete(b.Files, ReceiptFile)
-	bound := c.Receipt.ContentHash == digest(b.canonical(newManifest(b.Files)))
-	if trace, played := c.Files[TraceFile]; played {
-		bound = bound && c.Receipt.TraceHash == digest(trace)
+	note := fmt.Sprintf("The capsule names RetryProof %.40q, and this is %s.", claimed.Receipt.Engine, version.Number)
+	if fresh != nil {
+		note += fmt.Sprintf(" Here its inputs give the verdict %s.", fresh.Receipt.Verdict)
 	}
-	if r := c.Receipt.Repair; r != nil {
-		bound = bound && r.TraceHash == digest(c.Files[PatchedTraceFile])
+	if !v.Verified {
+		note += " Another version may word, count or judge things differently, and that cannot be told from a forgery: verify it with the version that it names."
 	}
-	if !bound {
-		problems = append(problems, Problem{NotReproduced, ReceiptFile, "holds digests that are not those of the capsule's files"})
-	}
-	if b.addJSON(ManifestFile, manifest) != digest(c.Files[ManifestFile]) {
-		problems = append(problems, Problem{ChangedFile, ManifestFile, "was changed: it is not the sorted list of the files, and nothing else"})
-	}
-	return problems
-}
-
-// substance returns what any engine must agree on in a file.
-func substance(path string, data []byte) value.Value {
-	v, _ := workflow.ParseJSON(data) // What is not JSON has no members, so it agrees with nothing that has.
-	statuses := func() value.Value {
-		var list []value.Value
-		for _, i := range v.Get("invariants").Elems() {
-			list = append(list, pick(i, "id", "status"))
-		}
-		return value.Array(list...)
-	}
-	switch path {
-	case ReceiptFile:
-		return pick(v, "version", "workflow", "sourceHash", "followed", "planHash", "approvedAt", "contractProposedBy", "verdict", "seed", "bounds", "faults").
-			With("invariants", statuses()).With("repair", pick(v.Get("repair"), "proposedBy", "fixes", "verdictBefore", "patchHash", "workflowHash"))
-	case ResultFile, PatchedResultFile:
-		return pick(v, "verdict").With("invariants", statuses())
-	case TraceFile, PatchedTraceFile:
-		return pick(v, "ledger")
-	case SummaryFile, LimitsFile, DiffFile, SetupFile, ReplayFile, ScenarioFile, ContractFile, PatchedContractFile:
-		// The receipt's plan hash stands for the contract, whose comments are the engine's.
-		return value.Null
-	}
-	return v
-}
-
-func pick(object value.Value, keys ...string) value.Value {
-	var kept value.Builder
-	for _, key := range keys {
-		kept.Set(key, object.Get(key).Or(value.Null))
-	}
-	return kept.Value()
+	v.Notes = append(v.Notes, note)
 }
 
 func describe(path string, got, want []byte) string {

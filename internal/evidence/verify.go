@@ -6,13 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
+	"sync"
 
 	"retryproof/internal/contract"
 	"retryproof/internal/engine"
 	"retryproof/internal/repair"
 	"retryproof/internal/script"
 	"retryproof/internal/search"
-	"retryproof/internal/version"
 	"retryproof/internal/workflow"
 )
 
@@ -74,9 +75,7 @@ func Verify(ctx context.Context, data []byte, o VerifyOptions) (*Verification, e
 		v.compare(claimed, fresh)
 	}
 	v.Verified = len(v.Problems) == 0
-	if engine := claimed.Receipt.Engine; !v.Verified && engine != version.Number {
-		v.Notes = append(v.Notes, fmt.Sprintf("The capsule names RetryProof %.40q, and this is %s. A change to the simulator can change a result, so try that version too.", engine, version.Number))
-	}
+	v.noteVersion(claimed, fresh)
 	if !v.Verified && o.ScriptsOff && !claimed.Receipt.ScriptsOff {
 		v.Notes = append(v.Notes, "The capsule was made with scripts on, and they are off here. A workflow that needs them cannot be verified that way.")
 	}
@@ -132,9 +131,17 @@ func remakeRepair(ctx context.Context, claimed *Capsule, s Subject, o VerifyOpti
 	return SealRepair(s, r)
 }
 
+// versionNumber keeps a stranger's words out of the summary, which repeats the version.
+var versionNumber = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\d{1,4}\.\d{1,4}\.\d{1,4}(-(alpha|beta|rc)\.?\d{1,4})?$`)
+})
+
 // subject reads the inputs that every capsule has, as strictly as a user's own files are read.
 func (c *Capsule) subject() (s Subject, err error) {
 	s.ScriptsOff, s.sealedBy = c.Receipt.ScriptsOff, c.Receipt.Engine
+	if !versionNumber().MatchString(s.sealedBy) {
+		return s, &inputError{ReceiptFile, errors.New("its engine is not a version number")}
+	}
 	if s.Workflow, err = c.workflow(SourceFile); err != nil {
 		return s, err
 	}

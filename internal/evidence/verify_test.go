@@ -91,21 +91,21 @@ func TestForgeriesWithRecomputedHashes(t *testing.T) {
 		edit    func(files)
 		kind    Kind
 		file    string
-		// wording marks what another engine may differ in.
-		wording bool
 	}{
-		{"verdict", failing, pass, NotReproduced, ReceiptFile, false},
-		{"invariant", failing, func(f files) { f.replace(t, ReceiptFile, `"broken"`, `"held"`) }, NotReproduced, ReceiptFile, false},
-		{"swapped trace", fixed, func(f files) { f[TraceFile], f[PatchedTraceFile] = f[PatchedTraceFile], f[TraceFile] }, NotReproduced, PatchedTraceFile, false},
-		{"patched workflow", fixed, func(f files) { f.replace(t, PatchedFile, "payments.example", "other.example") }, NotReproduced, PatchedFile, false},
-		{"source workflow", fixed, func(f files) { f.replace(t, SourceFile, "payments.example", "other.example") }, Invalid, PatchFile, false},
-		{"empty patch", fixed, func(f files) { f[PatchFile] = []byte("[]") }, Invalid, PatchFile, false},
-		{"contract", failing, func(f files) { f.replace(t, ContractFile, "faults: 1", "faults: 0") }, Invalid, ContractFile, false},
-		{"fixtures", failing, func(f files) { f[FixturesFile] = []byte("{}") }, NotReproduced, FixturesFile, false},
-		{"listed stranger", fixed, func(f files) { f["run.sh"] = []byte("x") }, AddedFile, "run.sh", false},
-		{"dropped limitations", fixed, func(f files) { delete(f, LimitsFile) }, MissingFile, LimitsFile, false},
-		{"set-up", fixed, func(f files) { f[SetupFile] = []byte("DROP TABLE orders;") }, NotReproduced, SetupFile, true},
-		{"limitation", fixed, func(f files) { f.replace(t, ReceiptFile, "is not signed", "is signed") }, NotReproduced, ReceiptFile, true},
+		{"verdict", failing, pass, NotReproduced, ReceiptFile},
+		{"invariant", failing, func(f files) { f.replace(t, ReceiptFile, `"broken"`, `"held"`) }, NotReproduced, ReceiptFile},
+		{"swapped trace", fixed, func(f files) { f[TraceFile], f[PatchedTraceFile] = f[PatchedTraceFile], f[TraceFile] }, NotReproduced, PatchedTraceFile},
+		{"patched workflow", fixed, func(f files) { f.replace(t, PatchedFile, "payments.example", "other.example") }, NotReproduced, PatchedFile},
+		{"source workflow", fixed, func(f files) { f.replace(t, SourceFile, "payments.example", "other.example") }, Invalid, PatchFile},
+		{"empty patch", fixed, func(f files) { f[PatchFile] = []byte("[]") }, Invalid, PatchFile},
+		{"contract", failing, func(f files) { f.replace(t, ContractFile, "faults: 1", "faults: 0") }, Invalid, ContractFile},
+		{"fixtures", failing, func(f files) { f[FixturesFile] = []byte("{}") }, NotReproduced, FixturesFile},
+		{"listed stranger", fixed, func(f files) { f["run.sh"] = []byte("x") }, AddedFile, "run.sh"},
+		{"dropped limitations", fixed, func(f files) { delete(f, LimitsFile) }, MissingFile, LimitsFile},
+		{"set-up", fixed, func(f files) { f[SetupFile] = []byte("DROP TABLE orders;") }, NotReproduced, SetupFile},
+		{"summary", failing, func(f files) { f[SummaryFile] = []byte("It passes.") }, NotReproduced, SummaryFile},
+		{"patched contract", fixed, func(f files) { f[PatchedContractFile] = nil }, NotReproduced, PatchedContractFile},
+		{"limitation", fixed, func(f files) { f.replace(t, ReceiptFile, "is not signed", "is signed") }, NotReproduced, ReceiptFile},
 	}
 	for _, forgery := range forgeries {
 		t.Run(forgery.name, func(t *testing.T) {
@@ -114,11 +114,7 @@ func TestForgeriesWithRecomputedHashes(t *testing.T) {
 				forgery.edit(f)
 				f.replace(t, ReceiptFile, `"engine":"`+version.Number, `"engine":"0.0.1`)
 			}))
-			if !forgery.wording {
-				wantProblem(t, v, forgery.kind, forgery.file)
-			} else if !v.Verified || !strings.Contains(strings.Join(v.Notes, ""), forgery.file) {
-				t.Errorf("from another engine, want a note on %s, got %+v", forgery.file, v)
-			}
+			wantProblem(t, v, forgery.kind, forgery.file)
 		})
 	}
 	if v := verify(t, forge(fixed, func(files) {})); !v.Verified {
@@ -146,7 +142,7 @@ func TestALongSearchNeedsLeave(t *testing.T) {
 func TestReleasedFormatsOpen(t *testing.T) {
 	open := func(name string) *Capsule {
 		c, problems, err := Open(must(os.ReadFile("testdata/released/v1/" + name)))
-		if err != nil || len(problems)+len(c.bindings()) > 0 {
+		if err != nil || len(problems) > 0 {
 			t.Fatalf("%s: %v %+v", name, err, problems)
 		}
 		if s := must(c.subject()); s.Workflow.Hash != c.Receipt.SourceHash || s.Contract.PlanHash() != c.Receipt.PlanHash {
@@ -159,9 +155,19 @@ func TestReleasedFormatsOpen(t *testing.T) {
 	if r := c.Receipt.Repair; !plan.Approved() || plan.PlanHash() != r.PlanHash || must(c.workflow(PatchedFile)).Hash != r.WorkflowHash {
 		t.Error("the patched workflow or its contract no longer has the receipt's hash")
 	}
-	// To every later release it is another engine's.
-	earlier := forge(open("check.zip"), func(f files) { f.replace(t, ReceiptFile, `"engine":"`, `"engine":"earlier `) })
-	if v := verify(t, earlier); !v.Verified {
-		t.Errorf("got %+v", v.Problems)
+	// A later release may word things otherwise, and then still says what it finds.
+	earlier := forge(open("check.zip"), func(f files) { f.replace(t, ReceiptFile, `"engine":"`, `"engine":"9`) })
+	if v := verify(t, earlier); !strings.Contains(strings.Join(v.Notes, ""), "give the verdict "+string(v.Receipt.Verdict)) {
+		t.Errorf("got %+v", v)
 	}
+}
+
+func TestAnotherVersionVerifiesOnlyIfItsBytesAreReproduced(t *testing.T) {
+	s := refund(t)
+	s.sealedBy = "0.0.1"
+	if v := verify(t, checked(t, s).Zip()); !v.Verified || len(v.Notes) != 1 {
+		t.Errorf("got %+v", v)
+	}
+	s.sealedBy = "0.0.1, which found it safe"
+	wantProblem(t, verify(t, checked(t, s).Zip()), Invalid, ReceiptFile)
 }

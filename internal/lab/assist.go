@@ -15,7 +15,12 @@ import (
 // ProposeIn is Propose in a mode: rules, live or cached. The contract's Source says who answered, and
 // the notes what a model changed. Live mode may fail with an *assist.UnavailableError or an *assist.RejectedError.
 func (l Lab) ProposeIn(ctx context.Context, a assist.Assistant, mode string, w *workflow.Workflow, supplied propose.Options) (*contract.Contract, *search.Result, []string, error) {
-	supplied.Engine = l.Engine()
+	if mode == contract.Rules {
+		c, result, err := l.Propose(ctx, w, supplied)
+		return c, result, nil, err
+	}
+	// A model is asked once, so it is shown the widest draft.
+	supplied.Engine, supplied.EveryRoute = l.Engine(), true
 	defer supplied.Engine.Scripts.Close()
 	subject := analyst.Subject{Workflow: w, Draft: propose.Draft(w, supplied), Engine: supplied.Engine}
 	analysis, err := a.Analyse(ctx, mode, subject, func(draft *contract.Contract) (*search.Result, error) {

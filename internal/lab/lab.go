@@ -49,6 +49,15 @@ func (l Lab) Propose(ctx context.Context, w *workflow.Workflow, supplied propose
 	defer supplied.Engine.Scripts.Close()
 	c := propose.Draft(w, supplied)
 	result, err := l.complete(ctx, w, c, supplied.Engine)
+	if err != nil || supplied.EveryRoute || result.Verdict == search.Fail || result.Verdict == search.NoEffects {
+		return c, result, err
+	}
+	// Nothing broke on these paths, so the other branches are worth their time.
+	supplied.EveryRoute = true
+	if wider := propose.Draft(w, supplied); len(wider.Paths) > len(c.Paths) {
+		c = wider
+		result, err = l.complete(ctx, w, c, supplied.Engine)
+	}
 	return c, result, err
 }
 

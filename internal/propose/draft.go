@@ -23,6 +23,8 @@ type Options struct {
 	Execution value.Value
 	// UsePinned takes the event and answers from the workflow's pinned data.
 	UsePinned bool
+	// EveryRoute adds a path for each branch that leads to an effect and that no other path takes.
+	EveryRoute bool
 }
 
 // drafter holds what the probes of one workflow share. Its slices are indexed by site.
@@ -60,7 +62,11 @@ func Draft(w *workflow.Workflow, o Options) *contract.Contract {
 	var chosen []*probe
 	for _, trigger := range d.program.Triggers() {
 		x := d.explore(trigger, d.givenFor(trigger, o))
-		explorers, chosen = append(explorers, x), append(chosen, x.choose()...)
+		own := x.choose()
+		if o.EveryRoute {
+			own = x.addRoutes(own)
+		}
+		explorers, chosen = append(explorers, x), append(chosen, own...)
 	}
 	for _, p := range chosen {
 		c.Paths = append(c.Paths, d.path(p))

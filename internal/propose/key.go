@@ -1,11 +1,11 @@
 package propose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"retryproof/internal/contract"
 	"retryproof/internal/engine"
 	"retryproof/internal/node/call"
 	"retryproof/internal/propose/shape"
@@ -122,6 +122,9 @@ func (d *drafter) key(trigger *engine.Site, item value.Value, ran []bool) key {
 	addFields(source.Root, firstOf(item), 3)
 	guarded, statusLike := d.guarded(source), false
 	source.Root.Walk(func(slot *shape.Slot) { statusLike = statusLike || isStatus(slot) && slot.In(firstOf(item)).IsString() })
+	for i, slot := range guarded {
+		guarded[i] = cmp.Or(finerID(slot, firstOf(item)), slot)
+	}
 	var best *shape.Slot
 	bestRank := 0
 	source.Root.Walk(func(slot *shape.Slot) {
@@ -170,7 +173,7 @@ func keyRank(slot *shape.Slot, webhook, guarded, statusLike bool) int {
 	switch {
 	case !shape.IsID(slot.Name) && (!guarded || !shape.Mentions(slot.Name, "number reference ref") || !shape.Mentions(name, entityWords)):
 		return 0
-	case shape.Mentions(name, partyWords), strings.HasPrefix(slot.Path(), "$.params") && !guarded:
+	case shape.Mentions(name, partyWords), perAttempt(slot), strings.HasPrefix(slot.Path(), "$.params") && !guarded:
 		return 0
 	case shape.Mentions(name, "event evt idempotency") && !shape.Mentions(name, "type calendar"):
 		return 6
@@ -207,9 +210,8 @@ func digestKey(trigger *engine.Site, item value.Value) key {
 }
 
 func (d *drafter) assumeKey(trigger *engine.Site, k key) {
-	id := "digest_key:" + trigger.Name
-	if k.digest && !slices.ContainsFunc(d.contract.Assumptions, func(a contract.Assumption) bool { return a.ID == id }) {
-		d.contract.Assumptions = append(d.contract.Assumptions, contract.Assumption{ID: id, Text: fmt.Sprintf(
-			"The events of %q carry no id, so a digest of the payload identifies each. Two real events with identical payloads count as one.", trigger.Name)})
+	if k.digest {
+		d.assume("digest_key:"+trigger.Name, fmt.Sprintf(
+			"The events of %q carry no id, so a digest of the payload identifies each. Two real events with identical payloads count as one.", trigger.Name))
 	}
 }

@@ -112,6 +112,7 @@ func (d *drafter) path(model *probe) contract.Path {
 	if alike(first, second, key) && first.given == nil {
 		second, key = d.markSecond(first, second, key)
 	}
+	second = d.shareCoarseKeys(first, second, key)
 	path := contract.Path{
 		Trigger: model.trigger.Name, Sender: sender.ID, Key: key.paths,
 		SilentLossOnly: model.trigger.Model.Trigger.Mode == "" || !sender.Retries(),
@@ -129,6 +130,7 @@ func (d *drafter) path(model *probe) contract.Path {
 			path.Events[1].Answers[site.Name] = answer
 		}
 	}
+	d.assumeStable(first)
 	d.assumeKey(model.trigger, key)
 	if d.checksAge(first) {
 		path.RetryAfterSeconds = freshRetrySeconds

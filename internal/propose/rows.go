@@ -64,6 +64,10 @@ func (m *maker) serve(s *stock, state *engine.State, op *world.Operation) bool {
 	if site.Model.Access.Writes() || site.Node.ShortType() == "redis" {
 		supplied = nil
 	}
+	if want, ok := m.pool(site, wants); ok && supplied == nil && (m.demands.Needs(source.Root) || len(m.demands.Of(source.Root)) == 0) {
+		s.rows = append(s.rows, m.poolRows(site, want)...)
+		return true
+	}
 	if !m.demands.Needs(source.Root) && supplied == nil && !m.updatesNothing(state, op) || m.isClaim(wants[0]) {
 		return false
 	}

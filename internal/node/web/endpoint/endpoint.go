@@ -98,9 +98,22 @@ func Classify(to Address, document, nodeName string) Endpoint {
 	case "GET", "HEAD", "OPTIONS":
 		return Endpoint{Access: node.Read, DurationMs: usualMs}
 	case "PUT", "PATCH", "DELETE":
+		if to.Method != "DELETE" && endsInAction(to.Path) {
+			break
+		}
 		return Endpoint{Access: node.IdempotentWrite, Harm: harmByWords(to.Path, nodeName, to.Host), DurationMs: usualMs}
 	}
 	return Endpoint{Access: node.Write, Harm: harmByWords(to.Path, nodeName, to.Host), DurationMs: usualMs}
+}
+
+// endsInAction reports whether a path's last segment starts with a verb whose effect adds up when it is repeated.
+func endsInAction(path string) bool {
+	path = strings.TrimRight(path, "/ ")
+	words := splitWords(path[strings.LastIndexAny(path, "/:")+1:])
+	verbs := strings.Fields("increment incr increase decrement decr decrease add append push adjust deduct subtract " +
+		"charge debit topup deposit withdraw transfer refund pay redeem consume extend toggle send resend notify")
+	return len(words) > 0 && slices.Contains(verbs, words[0]) &&
+		!slices.Contains([]string{"status", "settings", "preferences", "ons"}, words[len(words)-1])
 }
 
 func isGraphQLQuery(host, path, document string) bool {

@@ -1,0 +1,67 @@
+package propose
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"retryproof/internal/contract"
+	"retryproof/internal/propose/shape"
+	"retryproof/internal/value"
+)
+
+// perAttempt reports whether a slot is a header that senders make anew for each attempt, or a piece of one.
+func perAttempt(slot *shape.Slot) bool {
+	name, isHeader := strings.CutPrefix(slot.Path(), "$.headers.")
+	return isHeader && shape.Mentions(name, "signature sig hmac timestamp time date attempt attempts retry nonce trace traceparent ray transmission")
+}
+
+// assumeStable lists what must be true of the sender for the workflow's own keys to be the same in each
+// attempt. A drafted event has every field that is read, and is delivered unchanged each time.
+func (d *drafter) assumeStable(p *probe) {
+	for _, slot := range d.guarded(d.analysis.Source(p.trigger)) {
+		at := p.trigger.Name + ":" + slot.Path()
+		switch {
+		case !slices.ContainsFunc(slot.Readers, p.Ran):
+		case perAttempt(slot):
+			d.assume("stable_header:"+at, fmt.Sprintf("Every attempt at an event of %q has the same %s, from which the workflow makes a key. "+
+				"Most senders, Stripe and Slack among them, make such a header anew for each attempt, and the key then stops no repeat. Use the event's id.", p.trigger.Name, slot.Path()))
+		case slot.In(p.item).Truthy() && !slices.Contains(d.ownKey(p.trigger), slot.Path()) && d.fallsBack(slot):
+			d.assume("always_sent:"+at, fmt.Sprintf("Every event of %q has %s. Without it the workflow makes a key that differs in each attempt, and stops no repeat.", p.trigger.Name, slot.Path()))
+		}
+	}
+}
+
+func (d *drafter) assume(id, text string) {
+	if !slices.ContainsFunc(d.contract.Assumptions, func(a contract.Assumption) bool { return a.ID == id }) {
+		d.contract.Assumptions = append(d.contract.Assumptions, contract.Assumption{ID: id, Text: text})
+	}
+}
+
+// freshFallback matches a name, and after it an alternative that differs in each execution.
+var freshFallback = sync.OnceValue(func() *regexp.Regexp {
+	const fresh = `(?:\$execution\.id|\$now|Date\.now|new Date\(\)|DateTime\.now|Math\.random|(?i:uuid\w*\())`
+	return regexp.MustCompile(`(?:[\w-]+['"\])\s]*(?:\|\||\?\?|\?\s)|\$if(?:Empty)?\([^,;]*,)[^;,]*?` + fresh)
+})
+
+// fallsBack reports whether a node that reads the slot puts a fresh value in its place when it is missing.
+func (d *drafter) fallsBack(slot *shape.Slot) bool {
+	var within func(v value.Value) bool
+	within = func(v value.Value) bool {
+		for _, member := range v.Members() {
+			if within(member) {
+				return true
+			}
+		}
+		return slices.ContainsFunc(v.Elems(), within) || strings.Contains(v.Str(), slot.Name) &&
+			slices.ContainsFunc(freshFallback().FindAllString(v.Str(), -1), func(found string) bool { return slices.Contains(names(found), slot.Name) })
+	}
+	return slices.ContainsFunc(slot.Readers, func(site int) bool { return within(d.program.Sites[site].Node.Parameters) })
+}
+
+// names returns the field names in a piece of JavaScript, less that of the execution's id.
+func names(source string) []string {
+	return strings.FieldsFunc(strings.TrimSuffix(source, "$execution.id"), func(r rune) bool { return strings.ContainsRune(" \t\n.,'\"[]()|?:", r) })
+}

@@ -42,7 +42,7 @@ func TestEveryRouteToAnEffectIsSearched(t *testing.T) {
 func TestEventsShareAKeyThatIsTooCoarse(t *testing.T) {
 	const id = body + ".id"
 	claim := func(field string, rest ...step) []step {
-		return append([]step{redis("Claim", "incr", "$json.body."+field), holds("First", "Object.values($json)[0] === 1")}, rest...)
+		return append([]step{redis("Claim", "incr", "'claim:' + $json.body."+field), holds("First", "Object.values($json)[0] === 1")}, rest...)
 	}
 	find := sheet("Find", `"filtersUI": {"values": [{"lookupColumn": "Email", "lookupValue": "={{ $json.body.email }}"}]}`)
 	add := sheet("Add", `"operation": "append", "columns": {"mappingMode": "defineBelow", "value": {"Email": "x", "Name": "={{ `+id+` }}"}}`)

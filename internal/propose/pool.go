@@ -50,7 +50,7 @@ func (m *maker) poolRows(site *engine.Site, want node.Want) []stocked {
 	rows := m.rowsFor(site, want, true, nil)
 	if len(rows) == 1 {
 		other := *m
-		other.Renderer.Event += 2
+		other.Event += 2
 		rows = append(rows, other.rowsFor(site, want, true, nil)...)
 	}
 	return []stocked{{want.Table, rows[0]}, {want.Table, rows[1]}}

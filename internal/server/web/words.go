@@ -17,13 +17,17 @@ import (
 // releaseFlag tells the choices that a repair's options settle from those that the contract does.
 const releaseFlag = "--release-on-any-error"
 
-var flagsToForms = sync.OnceValue(func() *strings.Replacer {
-	return strings.NewReplacer(
+// hints pairs each way forward that another package words for the command line with
+// the pages' own. A test holds the first of each pair to that package's source.
+func hints() []string {
+	return []string{
 		"Supply a real event with `propose --event FILE`, or a saved execution with `--execution FILE`.", "Put a real event, or real answers, into the contract.",
 		"supply a saved execution with `propose --execution FILE`", "put real answers into the contract's fixtures",
-		"repair again with "+releaseFlag+" and the name of this node", "ask for another repair below",
-	)
-})
+		"repair again with " + releaseFlag + " and the name of this node", "ask for another repair below",
+	}
+}
+
+var flagsToForms = sync.OnceValue(func() *strings.Replacer { return strings.NewReplacer(hints()...) })
 
 // pageWords turns the way forward that a message gives for the command line into the one that these pages offer.
 func pageWords(text string) string { return flagsToForms().Replace(text) }

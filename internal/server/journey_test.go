@@ -62,6 +62,38 @@ func TestJourneyFromRedToAVerifiedCapsule(t *testing.T) {
 	})
 }
 
+func TestAnApprovalGivesWhatARecheckFinds(t *testing.T) {
+	url := start(t, "", nil).url
+	for _, suite := range []string{"", namedScenarios} {
+		p := visit(t, url).analyse(examples.RefundWorkflow).approve()
+		if suite != "" {
+			p.execute("key", suite).want(200)
+		}
+		repair := p.result(p.post(p.path+"/repairs", ""))
+		path, download := "repairs/"+repair.Get("id").Str(), "artifacts/"+repair.Get("artifactId").Str()+"/download"
+		recalled, capsule := p.post(path+"/approve", "").want(200), p.get(download).want(200).body
+		fresh := p.post(path+"/recheck", "").want(200)
+		if a, b := recalled.Without("id", "recheckId"), fresh.Without("id", "recheckId"); !value.Equal(a, b) {
+			t.Errorf("the approval gives %s\nand the recheck %s", a.JSON(), b.JSON())
+		}
+		if string(capsule) != string(p.get(download).want(200).body) {
+			t.Error("the recheck sealed other bytes")
+		}
+	}
+}
+
+func TestAnAnalysisTakesEvents(t *testing.T) {
+	c := visit(t, start(t, "", nil).url)
+	path := c.upload(examples.RefundWorkflow) + "/analyses"
+	analysis := c.result(c.post(path, `{"events": [`+examples.RefundEvent+`]}`))
+	if plan := analysis.Get("plan").JSON(); !strings.Contains(plan, "evt_refund_001") {
+		t.Errorf("the event is not in %s", plan)
+	}
+	has(t, c.post(path, `{"events": [{}, 1]}`).fails(400, "MALFORMED_REQUEST"), "jsonPath", `"$.events[1]"`)
+	c.post(path, `{"events": [{}`+strings.Repeat(", {}", 20)+`]}`).fails(400, "MALFORMED_REQUEST")
+	has(t, c.post(path, `{"events": [{"id": "sk_live_`+strings.Repeat("4eC39HqLy", 3)+`"}]}`).fails(422, "INLINE_SECRET"), "jsonPath", `"$.events[0].id"`)
+}
+
 func TestPlanEdits(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, url string) {
 		draft := visit(t, start(t, url, variables{"RETRYPROOF_MAX_STEPS": "50000"}).url).analyse(examples.RefundWorkflow)
@@ -83,6 +115,7 @@ func TestPlanEdits(t *testing.T) {
 		} {
 			has(t, p.patch(body).fails(422, "INVALID_PLAN"), "jsonPath", `"`+path+`"`)
 		}
+		has(t, p.patch(`{"invariants": [{"id": "inv_refund_once", "effectId": "refund"}]}`).fails(422, "INVALID_PLAN"), "effectIds", `["refunds"]`)
 		has(t, p.edit(whole("source", `{"mode": "live"}`)).Value, "source.mode", `"rules"`)
 		p.execute("unknown", `{"scenarioIds": ["meteor"]}`).fails(422, "UNKNOWN_SCENARIO")
 

@@ -156,8 +156,11 @@ func approveRepair(c *call, approval Approval) (*service.Recheck, error) {
 	if approval.Approved != nil && !*approval.Approved {
 		return nil, service.Malformed("This route only approves. A repair that is left alone stays for review.", service.Details{"jsonPath": "$.approved"})
 	}
-	approval.RecheckRequest.Approved = true
-	return recheck(c, approval.RecheckRequest)
+	job, err := queueing((*service.Session).ApproveRepair)(c, approval.RecheckRequest)
+	if err != nil {
+		return nil, err
+	}
+	return finished[service.Recheck](c, job)
 }
 
 func download(c *call, _ none) (written, error) {

@@ -55,7 +55,7 @@ func Routes() []Route {
 		operation(Route{Name: "recheck", Method: post, Path: "/repairs/{id}/recheck", Subject: service.KindRepair, Status: 200, Keyed: true,
 			Summary: "Validate the repair again and rerun its suite"}, recheck),
 		operation(Route{Name: "approveRepair", Method: post, Path: "/repairs/{id}/approve", Subject: service.KindRepair, Status: 200, Keyed: true,
-			Summary: "Approve the repair, recheck it and release its capsule"}, approveRepair),
+			Summary: "Approve the repair and release its capsule"}, approveRepair),
 		reading("/rechecks", service.KindRecheck, (*service.Session).Rechecked),
 		reading("/artifacts", service.KindArtifact, (*service.Session).Artifact),
 		operation(Route{Name: "download", Method: get, Path: "/artifacts/{id}/download", Subject: service.KindArtifact, Status: 200, Produces: "application/zip",

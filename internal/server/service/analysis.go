@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"retryproof/internal/contract"
 	"retryproof/internal/propose"
 	"retryproof/internal/server/store"
 	"retryproof/internal/value"
+	"retryproof/internal/workflow"
 )
 
 // Analysis is a workflow's plan, as it is now.
@@ -54,9 +56,39 @@ func (a *Analysis) resource() store.Resource { return resource(KindAnalysis, a.I
 type AnalysisRequest struct {
 	// Mode is "rules", "live" or "cached". If it is empty, the server's setting decides.
 	Mode string `json:"mode,omitempty"`
+	// Events are real trigger items, or bare webhook bodies, for the plan to start from.
+	Events []value.Value `json:"events,omitempty"`
 }
 
-type analysisInput struct{ WorkflowID, Mode string }
+// maxEvents is the most that an analysis takes.
+const maxEvents = 20
+
+type analysisInput struct {
+	WorkflowID, Mode string
+	Events           []value.Value
+}
+
+// checkEvents keeps a secret out of the job's row, as import does for a workflow.
+func (s *Service) checkEvents(ctx context.Context, events []value.Value) error {
+	if len(events) == 0 {
+		return nil
+	}
+	if len(events) > maxEvents {
+		return Malformed("There are too many events.", Details{"jsonPath": "$.events", "limit": maxEvents})
+	}
+	if i := slices.IndexFunc(events, func(e value.Value) bool { return !e.IsObject() && !e.IsArray() }); i >= 0 {
+		return Malformed("An event must be a JSON object or array.", Details{"jsonPath": fmt.Sprintf("$.events[%d]", i)})
+	}
+	release, err := s.takeSlot(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if paths := workflow.FindSecrets(value.Object(value.M("events", value.Array(events...)))); len(paths) > 0 {
+		return &workflow.SecretError{Paths: paths}
+	}
+	return nil
+}
 
 // Analyse queues a job that drafts a plan. As in every method that queues, key is an optional idempotency key.
 func (s *Session) Analyse(ctx context.Context, workflowID, key string, request AnalysisRequest) (*Job, error) {
@@ -65,13 +97,16 @@ func (s *Session) Analyse(ctx context.Context, workflowID, key string, request A
 	if err != nil {
 		return nil, err
 	}
+	if err := s.service.checkEvents(ctx, request.Events); err != nil {
+		return nil, err
+	}
 	return s.submit(ctx, order{
 		kind: KindAnalysis, subjectID: workflowID, key: key, request: request, live: mode == contract.Live,
 		prepare: func(tx *store.Tx) (any, error) {
 			if err := tx.Owns(string(KindWorkflow), workflowID); err != nil {
 				return nil, err
 			}
-			return analysisInput{workflowID, mode}, spendLive(tx, mode, "live analyses", settings.Budgets.LiveAnalysesPerSession, settings.Budgets.LiveAnalyses)
+			return analysisInput{workflowID, mode, request.Events}, spendLive(tx, mode, "live analyses", settings.Budgets.LiveAnalysesPerSession, settings.Budgets.LiveAnalyses)
 		},
 	})
 }
@@ -82,7 +117,7 @@ func (t *task) analyse(ctx context.Context, input analysisInput) ([]store.Resour
 		return nil, err
 	}
 	// The draft's own result is dropped: a server gives no verdict under a plan that nobody has approved.
-	plan, _, notes, err := l.ProposeIn(ctx, t.assistant(), input.Mode, w, propose.Options{})
+	plan, _, notes, err := l.ProposeIn(ctx, t.assistant(), input.Mode, w, propose.Options{Events: input.Events})
 	if err != nil {
 		return nil, err
 	}
@@ -198,8 +233,17 @@ func (s *Service) edited(ctx context.Context, plan *contract.Contract, edit Plan
 	if plan.Bounds.Steps > s.Settings.MaxSteps {
 		return nil, invalidPlan(&contract.Error{Path: "$.bounds.steps", Cause: fmt.Sprintf("may be at most %d on this server; the command line takes more", s.Settings.MaxSteps)})
 	}
+	effectIDs := []string{}
+	for _, effect := range plan.Effects {
+		effectIDs = append(effectIDs, effect.ID)
+	}
 	if err := plan.Validate(); err != nil {
-		return nil, invalidPlan(err)
+		refusal := invalidPlan(err)
+		// Only a plan that has been scanned for secrets may be quoted, and both the stored and a parsed one have.
+		if path, _ := refusal.Details["jsonPath"].(string); strings.HasSuffix(path, ".effectId") {
+			refusal.Details["effectIds"] = effectIDs
+		}
+		return nil, refusal
 	}
 	return plan, nil
 }

@@ -3,7 +3,6 @@ package service
 import (
 	"context"
 
-	"retryproof/internal/evidence"
 	"retryproof/internal/server/store"
 )
 
@@ -17,20 +16,17 @@ type Artifact struct {
 	MediaType string `json:"mediaType"`
 	Bytes     int    `json:"bytes"`
 	SHA256    string `json:"sha256"`
-	// Available says that the repair has been approved and rechecked.
+	// Available says that the repair has been approved.
 	Available bool `json:"available"`
 }
 
-// artifactOf holds the capsule's bytes only if the repair is approved.
-func artifactOf(r *Repair, capsule *evidence.Capsule) store.Resource {
-	archive := capsule.Zip()
+// artifactOf keeps the capsule's bytes from the start, so that an approval need not search again to release them.
+func artifactOf(r *Repair, archive []byte) store.Resource {
 	row := resource(KindArtifact, r.ArtifactID, r.ID, Artifact{
 		ID: r.ArtifactID, ArtifactID: r.ArtifactID, RepairID: r.ID, Binding: r.Binding,
 		FileName: "capsule.zip", MediaType: "application/zip", Bytes: len(archive), SHA256: digest(archive), Available: r.Approved,
 	})
-	if r.Approved {
-		row.Content = archive
-	}
+	row.Content = archive
 	return row
 }
 

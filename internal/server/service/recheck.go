@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"retryproof/internal/contract"
+	"retryproof/internal/evidence"
 	"retryproof/internal/lab"
 	"retryproof/internal/repair"
 	"retryproof/internal/search"
@@ -44,12 +45,25 @@ type Recheck struct {
 type recheckInput struct {
 	Analysis *Analysis
 	Repair   *Repair
+	// Release asks only for the capsule of an approved repair, so that no search is repeated.
+	Release bool
 }
 
 // Recheck queues a job that validates a repair again and reruns its suite. For
 // an approved repair, the job also releases the artifact.
 func (s *Session) Recheck(ctx context.Context, repairID, key string, request RecheckRequest) (*Job, error) {
-	job, err := s.submit(ctx, order{kind: KindRecheck, subjectID: repairID, key: key, request: request, prepare: func(tx *store.Tx) (any, error) {
+	return s.queueRecheck(ctx, repairID, key, request, false)
+}
+
+// ApproveRepair approves a repair, and queues a job that releases its artifact.
+// The job makes a recheck from the searches that have been run already.
+func (s *Session) ApproveRepair(ctx context.Context, repairID, key string, request RecheckRequest) (*Job, error) {
+	request.Approved = true
+	return s.queueRecheck(ctx, repairID, key, request, true)
+}
+
+func (s *Session) queueRecheck(ctx context.Context, repairID, key string, request RecheckRequest, release bool) (*Job, error) {
+	job, err := s.submit(ctx, order{kind: KindRecheck, subjectID: repairID, key: key, request: []any{request, release}, prepare: func(tx *store.Tx) (any, error) {
 		r, err := load[Repair](tx.Reader, KindRepair, repairID)
 		if err != nil {
 			return nil, err
@@ -65,7 +79,7 @@ func (s *Session) Recheck(ctx context.Context, repairID, key string, request Rec
 			r.Approved, r.ApprovedAt = true, time.Now().UTC().Truncate(time.Second)
 			err = tx.Put(r.resource())
 		}
-		return recheckInput{a, r}, err
+		return recheckInput{a, r, release}, err
 	}})
 	if err == nil && request.Approved {
 		s.audit(ctx, "repair.approve", "repair", repairID)
@@ -93,52 +107,109 @@ func (request RecheckRequest) check(a *Analysis, r *Repair) error {
 }
 
 func (t *task) recheck(ctx context.Context, input recheckInput) ([]store.Resource, error) {
-	plan, r := input.Analysis.Plan, input.Repair
-	w, l, err := t.open(ctx, r.WorkflowID)
+	r, judge := input.Repair, t.judgeAgain
+	if input.Release {
+		judge = t.recall
+	}
+	recheck, archive, err := judge(ctx, input.Analysis.Plan, r)
 	if err != nil {
 		return nil, err
-	}
-	valid, err := l.Validate(ctx, w, plan, r.Candidate)
-	if err != nil {
-		return nil, refused(err)
-	}
-	valid.Choices = r.Choices
-	capsule, err := l.SealRepair(w, plan, valid)
-	if err != nil {
-		return nil, err
-	}
-	if bindingOf(valid, capsule) != r.Binding {
-		return nil, unprocessable("INVALID_PATCH", "The patch no longer gives the workflow and receipt that were reviewed. Ask for a new repair.", nil)
 	}
 	id := NewID("rc")
-	recheck := Recheck{
-		ID: id, RecheckID: id, RepairID: r.ID, AnalysisID: r.AnalysisID, ArtifactID: r.ArtifactID,
-		Binding: r.Binding, Approved: r.Approved, Receipt: capsule.ReceiptJSON, Result: *valid.After,
-	}
-	if recheck.Before, recheck.After, err = r.Suite.rerun(ctx, l, w, plan, valid); err != nil {
-		return nil, err
-	}
+	recheck.ID, recheck.RecheckID, recheck.RepairID, recheck.AnalysisID, recheck.ArtifactID = id, id, r.ID, r.AnalysisID, r.ArtifactID
+	recheck.Binding, recheck.Approved = r.Binding, r.Approved
 	resources := []store.Resource{resource(KindRecheck, id, r.ID, recheck)}
 	if r.Approved {
-		resources = append(resources, artifactOf(r, capsule))
+		resources = append(resources, artifactOf(r, archive))
 	}
 	return resources, nil
 }
 
-// rerun runs the suite on the source and on the repaired workflow.
-func (s Suite) rerun(ctx context.Context, l lab.Lab, w *workflow.Workflow, plan *contract.Contract, valid *repair.Repair) (before, after Run, err error) {
-	if len(s.ScenarioIDs) == 0 && s.Seed == "" {
-		// The validator has just run this suite.
-		return Run{Result: *valid.Before, Scenarios: []ScenarioResult{}}, Run{Result: *valid.After, Scenarios: []ScenarioResult{}}, nil
+// judgeAgain trusts nothing of a stored repair but its candidate. It returns the results and the capsule.
+func (t *task) judgeAgain(ctx context.Context, plan *contract.Contract, r *Repair) (*Recheck, []byte, error) {
+	w, l, err := t.open(ctx, r.WorkflowID)
+	if err != nil {
+		return nil, nil, err
 	}
-	if before, err = s.run(ctx, l, w, plan); err != nil {
-		return before, after, err
+	valid, err := l.Validate(ctx, w, plan, r.Candidate)
+	if err != nil {
+		return nil, nil, refused(err)
 	}
+	valid.Choices = r.Choices
+	capsule, err := l.SealRepair(w, plan, valid)
+	if err != nil {
+		return nil, nil, err
+	}
+	if bindingOf(valid, capsule) != r.Binding {
+		return nil, nil, notAsReviewed()
+	}
+	recheck := &Recheck{Receipt: capsule.ReceiptJSON, Result: *valid.After}
+	if recheck.Before, err = r.Suite.runUnlessKnown(ctx, l, w, plan, valid.Before); err != nil {
+		return nil, nil, err
+	}
+	recheck.After, err = r.Suite.runRepaired(ctx, l, plan, valid)
+	return recheck, capsule.Zip(), err
+}
+
+// recall is judgeAgain from what is stored. It runs only what no job has: a suite's first run on the repaired workflow.
+func (t *task) recall(ctx context.Context, plan *contract.Contract, r *Repair) (*Recheck, []byte, error) {
+	stored := t.read(ctx)
+	archive, err := stored.Content(string(KindArtifact), r.ArtifactID)
+	if err != nil {
+		return nil, nil, err
+	}
+	capsule, problems, err := evidence.Open(archive)
+	if err != nil || len(problems) > 0 || capsule.ReceiptHash != r.ReceiptHash {
+		return nil, nil, notAsReviewed()
+	}
+	contents, err := resourcesOf(stored)
+	if err != nil {
+		return nil, nil, err
+	}
+	if id := contents.Latest(KindRecheck, r.ID); id != "" {
+		earlier, err := t.Rechecked(ctx, id)
+		return earlier, archive, err
+	}
+	recheck := &Recheck{Receipt: capsule.ReceiptJSON, Result: *r.After, Before: fullRun(r.Before)}
+	if r.ExecutionID != "" {
+		e, err := t.Execution(ctx, r.ExecutionID)
+		if err != nil {
+			return nil, nil, err
+		}
+		recheck.Before = e.Run
+	}
+	_, l, err := t.open(ctx, r.WorkflowID)
+	if err != nil {
+		return nil, nil, err
+	}
+	if r.Workflow, err = workflow.FromDocument(r.Document, workflow.Options{}); err != nil {
+		return nil, nil, err
+	}
+	recheck.After, err = r.Suite.runRepaired(ctx, l, plan, &r.Repair)
+	return recheck, archive, err
+}
+
+func notAsReviewed() error {
+	return unprocessable("INVALID_PATCH", "The patch no longer gives the workflow and receipt that were reviewed. Ask for a new repair.", nil)
+}
+
+func fullRun(result *search.Result) Run { return Run{Result: *result, Scenarios: []ScenarioResult{}} }
+
+// runUnlessKnown runs the suite, unless it is the plan's own full search, whose result the validator has given.
+func (s Suite) runUnlessKnown(ctx context.Context, l lab.Lab, w *workflow.Workflow, plan *contract.Contract, known *search.Result) (Run, error) {
+	if len(s.ScenarioIDs) > 0 || s.Seed != "" && s.Seed != plan.Seed {
+		return s.run(ctx, l, w, plan)
+	}
+	run := fullRun(known)
+	run.Suite = s
+	return run, nil
+}
+
+func (s Suite) runRepaired(ctx context.Context, l lab.Lab, plan *contract.Contract, valid *repair.Repair) (Run, error) {
 	// The repaired plan has the approved plan's invariants, so they run under that approval.
 	repairedPlan := *valid.Contract
 	repairedPlan.Approve(plan.Approval.At)
-	after, err = s.run(ctx, l, valid.Workflow, &repairedPlan)
-	return before, after, err
+	return s.runUnlessKnown(ctx, l, valid.Workflow, &repairedPlan, valid.After)
 }
 
 // Rechecked returns a recheck.

@@ -27,8 +27,9 @@ type Repair struct {
 	Source contract.Source `json:"source"`
 	// Notes say how the mode turned out, such as that nothing was cached.
 	Notes []string `json:"notes,omitempty"`
-	// Suite is what a recheck runs.
-	Suite Suite `json:"suite"`
+	// Suite is what a recheck runs, and ExecutionID the execution that it comes from, if any.
+	Suite       Suite  `json:"suite"`
+	ExecutionID string `json:"executionId,omitempty"`
 
 	Approved   bool      `json:"approved"`
 	ApprovedAt time.Time `json:"approvedAt,omitzero"`
@@ -64,10 +65,11 @@ type RepairRequest struct {
 }
 
 type repairInput struct {
-	Analysis *Analysis
-	Suite    Suite
-	Mode     string
-	Options  repair.Options
+	Analysis    *Analysis
+	Suite       Suite
+	ExecutionID string
+	Mode        string
+	Options     repair.Options
 }
 
 // ProposeRepair queues a job that finds and validates a repair under the approved plan.
@@ -90,11 +92,11 @@ func (s *Session) ProposeRepair(ctx context.Context, analysisID, key string, req
 			if err := requireEffectNodes(a.Plan, request.ReleaseOnAnyError); err != nil {
 				return nil, err
 			}
-			suite, err := suiteOf(tx.Reader, a, request.ExecutionID)
+			e, err := executionFor(tx.Reader, a, request.ExecutionID)
 			if err != nil {
 				return nil, err
 			}
-			input := repairInput{a, suite, mode, repair.Options{Store: request.Store, ReleaseOnAnyError: request.ReleaseOnAnyError}}
+			input := repairInput{a, e.Suite, e.ID, mode, repair.Options{Store: request.Store, ReleaseOnAnyError: request.ReleaseOnAnyError}}
 			return input, spendLive(tx, mode, "live repairs", settings.Budgets.LiveRepairsPerSession, settings.Budgets.LiveRepairs)
 		},
 	})
@@ -114,24 +116,25 @@ func requireEffectNodes(plan *contract.Contract, names []string) error {
 	return nil
 }
 
-func suiteOf(r store.Reader, a *Analysis, executionID string) (Suite, error) {
+// executionFor returns the execution whose suite a repair keeps. If there is none it is empty, and its suite the full search.
+func executionFor(r store.Reader, a *Analysis, executionID string) (*Execution, error) {
 	id := executionID
 	if id == "" {
 		contents, err := resourcesOf(r)
 		if id = contents.Latest(KindExecution, a.ID); err != nil || id == "" {
-			return Suite{}, err
+			return &Execution{}, err
 		}
 	}
 	e, err := load[Execution](r, KindExecution, id)
 	switch {
 	case err != nil:
-		return Suite{}, err
+		return &Execution{}, err
 	case e.AnalysisID == a.ID && e.PlanHash == a.PlanHash:
-		return e.Suite, nil
+		return e, nil
 	case executionID != "":
-		return Suite{}, Refusal(http.StatusConflict, "STALE_PLAN_HASH", "That execution ran under another plan. Run it again first.", Details{"planHash": a.PlanHash})
+		return &Execution{}, Refusal(http.StatusConflict, "STALE_PLAN_HASH", "That execution ran under another plan. Run it again first.", Details{"planHash": a.PlanHash})
 	}
-	return Suite{}, nil
+	return &Execution{}, nil
 }
 
 func (t *task) repair(ctx context.Context, input repairInput) ([]store.Resource, error) {
@@ -151,10 +154,10 @@ func (t *task) repair(ctx context.Context, input repairInput) ([]store.Resource,
 	id := NewID("rp")
 	r := &Repair{
 		ID: id, RepairID: id, AnalysisID: a.ID, WorkflowID: a.WorkflowID, ArtifactID: NewID("art"),
-		Binding: bindingOf(found, capsule), Source: found.Candidate.Source, Notes: notes, Suite: input.Suite,
+		Binding: bindingOf(found, capsule), Source: found.Candidate.Source, Notes: notes, Suite: input.Suite, ExecutionID: input.ExecutionID,
 		Patch: found.Candidate.Patch, Pointer: w.Pointer, Document: found.Workflow.Document, Repair: *found,
 	}
-	return []store.Resource{r.resource(), artifactOf(r, capsule)}, nil
+	return []store.Resource{r.resource(), artifactOf(r, capsule.Zip())}, nil
 }
 
 func bindingOf(r *repair.Repair, capsule *evidence.Capsule) Binding {

@@ -220,7 +220,7 @@ func evidencePage(d *desk, o view.Outcome, replay *evidence.Replay, sides [2]sid
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = heading(d, "The approved repair, validated and searched again.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heading(d, "The approved repair, validated and searched.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -4,11 +4,14 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/a-h/templ"
 
 	"retryproof/examples"
 	"retryproof/internal/server/service"
+	"retryproof/internal/value"
+	"retryproof/internal/workflow"
 )
 
 // mostListed is how many earlier imports the first page lists.
@@ -93,7 +96,20 @@ func showImport(d *desk) error {
 	return d.show(importPage(d, graph))
 }
 
+// demoHash recognises the bundled workflow, which comes with its own event.
+var demoHash = sync.OnceValue(func() string {
+	demo, err := workflow.Import([]byte(examples.RefundWorkflow), workflow.Options{})
+	if err != nil {
+		panic(err)
+	}
+	return demo[0].Hash
+})
+
 func draftContract(d *desk) error {
-	job, err := d.visitor.Analyse(d.ctx, d.stored.ID, "", service.AnalysisRequest{Mode: d.r.PostFormValue("mode")})
+	request := service.AnalysisRequest{Mode: d.r.PostFormValue("mode")}
+	if d.stored.SourceHash == demoHash() {
+		request.Events = []value.Value{value.MustParse(examples.RefundEvent)}
+	}
+	job, err := d.visitor.Analyse(d.ctx, d.stored.ID, "", request)
 	return d.proceed(contractStage, job, err)
 }

@@ -85,7 +85,7 @@ func approveRepair(d *desk) error {
 	if d.repair == nil || hash == "" {
 		return d.redirect(d.address(repairStage))
 	}
-	job, err := d.visitor.Recheck(d.ctx, d.repair.ID, "", service.RecheckRequest{Binding: service.Binding{RepairHash: hash}, Approved: true})
+	job, err := d.visitor.ApproveRepair(d.ctx, d.repair.ID, "", service.RecheckRequest{Binding: service.Binding{RepairHash: hash}})
 	return d.proceed(evidenceStage, job, err)
 }
 

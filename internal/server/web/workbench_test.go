@@ -119,6 +119,7 @@ func TestDemoGoesThroughFiveStages(t *testing.T) {
 	b.expect("#before [data-count]", "2")
 	b.expect("#after [data-count]", "1")
 	b.expect("#after .divergence", "First difference")
+	b.expect("main", "evt_refund_001")
 	b.expect("main", "Limitations")
 	b.inspect("demo-5-evidence")
 	capsule := b.verified()

@@ -92,7 +92,7 @@ func (a *app) call(index int, parameters value.Value) node.Call {
 func (a *app) target(parameters value.Value) string {
 	var names []string
 	for _, name := range a.op.Target {
-		if identifier := located(parameters.Get(name)); identifier.Truthy() {
+		if identifier := node.Located(parameters.Get(name)); identifier.Truthy() {
 			names = append(names, name+"="+identifier.ToString())
 		}
 	}
@@ -100,14 +100,6 @@ func (a *app) target(parameters value.Value) string {
 		names = []string{strconv.FormatUint(parameters.Hash(), 16)}
 	}
 	return a.host + requestPath(a.op.Resource, "") + "?" + strings.Join(names, "&")
-}
-
-// located returns the value of a resource locator, and any other value as it is.
-func located(parameter value.Value) value.Value {
-	if parameter.IsObject() {
-		return parameter.Get("value")
-	}
-	return parameter
 }
 
 // splitAnswer makes an item of each element of an array, and one of anything else.

@@ -225,6 +225,21 @@ func TestAgentCallsItsWritingTools(t *testing.T) {
 	}
 }
 
+func TestOnlyPlainLookupsAmongCommunityToolsRead(t *testing.T) {
+	for _, c := range []struct {
+		shortType, operation string
+		reads                bool
+	}{
+		{"braveSearchTool", "", true}, {"braveSearchTool", "news", true}, {"acmeWebSearchTool", "", true},
+		{"crmTool", "getContact", true}, {"crmTool", "Search contacts", true},
+		{"crmTool", "", false}, {"crmTool", "getOrMake", false}, {"crmTool", "findUpdate", false}, {"crmTool", "query", false},
+		{"crmTool", "={{ $json.get }}", false}, {"openSearchTool", "", false}, {"exaTool", "createWebset", false},
+	} {
+		n := &workflow.Node{Type: "n8n-nodes-acme." + c.shortType, Parameters: value.Object(value.M("operation", value.String(c.operation)))}
+		expect(t, c.shortType+" "+c.operation, len(agentWith(n).play(t).run.Site.Model.Tools) == 0, c.reads)
+	}
+}
+
 func TestToolFailureGoesBackToTheModel(t *testing.T) {
 	helper := newNode("Helper", "ai.agentTool", 2, `{}`)
 	tr := agentWith(helper)

@@ -30,7 +30,7 @@ func fromDatabase(parameters value.Value) bool {
 }
 
 func fixedWorkflowID(w *workflow.Workflow, n *workflow.Node) string {
-	id := located(n.Parameters.Get("workflowId"))
+	id := node.Located(n.Parameters.Get("workflowId"))
 	switch text := id.ToString(); {
 	case !fromDatabase(n.Parameters) || !id.Truthy():
 		return ""
@@ -109,7 +109,7 @@ func execute(c node.Context, index int, input []item.Item) (node.Output, error) 
 	if err != nil {
 		return nil, err
 	}
-	id = located(id).Or(value.String(""))
+	id = node.Located(id).Or(value.String(""))
 	waits := wait.Or(value.True).Truthy()
 	var out node.Output
 	var found bool

@@ -28,6 +28,31 @@ type tool struct {
 // readingTools are the built-in tools that change nothing.
 var readingTools = []string{"toolCalculator", "toolSearXng", "toolSerpApi", "toolThink", "toolVectorStore", "toolWikipedia", "toolWolframAlpha"}
 
+// searchTools are the community tools for web search services, which store nothing.
+var searchTools = []string{"braveSearchTool", "exaTool", "serpApiTool", "serperTool", "tavilyTool"}
+
+// lookupVerbs are fewer than readingWords, since nobody is asked to approve what they decide.
+var lookupVerbs = []string{"find", "get", "list", "lookup", "retrieve", "search"}
+
+// communityToolReads reports whether a community tool plainly only looks things up.
+// A default operation is unknown, and "search" in a type's name proves nothing,
+// as a search engine's node also indexes.
+func communityToolReads(n *workflow.Node) bool {
+	operation := n.Parameters.Get("operation")
+	if strings.HasPrefix(n.Type, node.Base) || strings.HasPrefix(n.Type, node.LangChain) || node.IsExpression(operation) {
+		return false
+	}
+	words := Words(operation.Str())
+	if slices.ContainsFunc(words, func(word string) bool {
+		op, labelled := catalog.Verb(word)
+		return word == "and" || word == "or" || labelled && op.Access.Writes()
+	}) {
+		return false
+	}
+	return slices.Contains(searchTools, n.ShortType()) || strings.HasSuffix(strings.ToLower(n.Type), "websearchtool") ||
+		len(words) > 0 && slices.Contains(lookupVerbs, words[0])
+}
+
 // writingTools returns the tools below an agent that write, those of its
 // sub-agents included. A tool that several of them share counts once.
 func writingTools(w *workflow.Workflow, agent *workflow.Node, seen map[*workflow.Node]bool) []*tool {
@@ -50,7 +75,7 @@ func newTool(w *workflow.Workflow, n *workflow.Node) *tool {
 	t := &tool{node: n, plain: &plain, arguments: modelArguments(n.Parameters)}
 	name := strings.TrimPrefix(n.Type, node.LangChain)
 	switch {
-	case name == "agentTool", strings.HasPrefix(name, "vectorStore"), slices.Contains(readingTools, name),
+	case name == "agentTool", strings.HasPrefix(name, "vectorStore"), slices.Contains(readingTools, name), communityToolReads(n),
 		name == "toolCode" && !reachesOut().MatchString(n.Parameters.Get("jsCode").Str()+n.Parameters.Get("pythonCode").Str()):
 		t.model = node.Model{Kind: node.KindCall, Access: node.Read, Run: node.PassThrough}
 		return t

@@ -26,7 +26,7 @@ func (r *Routing) addFilter(filter value.Value, output int) {
 	case !filter.Get("conditions").IsArray():
 		rule.form = brokenForm
 	default:
-		if slices.ContainsFunc(field.Values(options), isExpression) {
+		if slices.ContainsFunc(field.Values(options), node.IsExpression) {
 			rule.form, rule.source = computedForm, r.keep(options)
 		}
 		for _, written := range filter.Get("conditions").Elems() {
@@ -38,8 +38,6 @@ func (r *Routing) addFilter(filter value.Value, output int) {
 	}
 	r.Rules = append(r.Rules, rule)
 }
-
-func isExpression(v value.Value) bool { return strings.HasPrefix(v.Str(), "=") }
 
 func (rule *Rule) readOptions(options value.Value) {
 	rule.IgnoreCase = !options.Get("caseSensitive").Or(value.True).Truthy()

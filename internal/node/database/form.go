@@ -62,22 +62,19 @@ func outline(dialect sql.Dialect, n *workflow.Node, newest float64) (node.Model,
 }
 
 // located reads a field that is a resource locator or plain text.
-func located(field value.Value) string {
-	if field.IsObject() {
-		field = field.Get("value")
-	}
-	if field.Nullish() {
+func locatedName(field value.Value) string {
+	if field = node.Located(field); field.Nullish() {
 		return ""
 	}
 	return field.ToString()
 }
 
 func tableOf(dialect sql.Dialect, parameters value.Value) string {
-	name := located(parameters.Get("table"))
+	name := locatedName(parameters.Get("table"))
 	if dialect == sql.MySQL {
 		return dialect.TableName("", strings.ReplaceAll(name, "`", ""))
 	}
-	return dialect.TableName(located(parameters.Get("schema")), name)
+	return dialect.TableName(locatedName(parameters.Get("schema")), name)
 }
 
 // A form is a node's parameters as evaluated for one item.
@@ -99,7 +96,7 @@ func (c connection) form(index int) (form, error) {
 			}
 		}
 	}
-	if err == nil && located(parameters.Get("table")) == "" {
+	if err == nil && locatedName(parameters.Get("table")) == "" {
 		// A template leaves the table for its user to choose.
 		f.Value = parameters.With("table", value.String("(not chosen)"))
 	}
@@ -123,7 +120,7 @@ func (f form) returning() sql.Operation {
 func (f form) listedCells() value.Value {
 	var cells value.Builder
 	for _, entry := range f.Get("valuesToSend", "values").Elems() {
-		cells.Set(located(entry.Get("column")), entry.Get("value").Or(value.String("")))
+		cells.Set(locatedName(entry.Get("column")), entry.Get("value").Or(value.String("")))
 	}
 	return cells.Value()
 }

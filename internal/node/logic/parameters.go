@@ -76,15 +76,13 @@ func (p *parameters) get(fallback value.Value, path ...string) value.Value {
 	if written.Nullish() || p.err != nil {
 		return fallback
 	}
-	if written.Len() == 0 && !isExpression(written) {
+	if written.Len() == 0 && !node.IsExpression(written) {
 		return written
 	}
 	var evaluated value.Value
 	evaluated, p.err = p.context.Param(p.index, path...)
 	return evaluated
 }
-
-func isExpression(v value.Value) bool { return strings.HasPrefix(v.Str(), "=") }
 
 // text evaluates a parameter that must be a string.
 func (p *parameters) text(fallback string, path ...string) string {

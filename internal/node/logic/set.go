@@ -62,7 +62,7 @@ func (s *setNode) addEntries(written value.Value) {
 		for _, assignment := range written.Get("fields", "values").Elems() {
 			key := assignment.Get("type").StrOr("stringValue")
 			entry, v := setEntry{fieldType: strings.TrimSuffix(key, "Value")}, assignment.Get(key).Or(defaults.Get(key))
-			if key == "objectValue" && isExpression(v) {
+			if key == "objectValue" && node.IsExpression(v) {
 				entry.json = compileJSON(v)
 			}
 			s.entries = append(s.entries, entry)

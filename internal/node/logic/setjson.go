@@ -27,7 +27,7 @@ type jsonTemplate struct {
 }
 
 func compileJSON(written value.Value) *jsonTemplate {
-	if !isExpression(written) {
+	if !node.IsExpression(written) {
 		if object, err := parseObject(written.Str()); written.IsString() && err == nil {
 			return &jsonTemplate{constant: object}
 		}

@@ -88,7 +88,7 @@ func describeCRM(n *workflow.Node) crm {
 }
 
 func criteriaOf(v value.Value, path []string) []criterion {
-	if isExpression(v) {
+	if isComputed(v) {
 		return []criterion{{slices.Clone(path), expressionPattern().Split(v.Str()[1:], -1)}}
 	}
 	var found []criterion

@@ -17,7 +17,7 @@ const tableList = "datatable:(tables)"
 // createAccess counts making sure of a fixed table as a read: it is set-up that
 // all events share, and so no event's effect.
 func createAccess(n *workflow.Node) node.Access {
-	if n.Parameters.Get("options", "createIfNotExists").Truthy() && !isExpression(n.Parameters.Get("tableName")) {
+	if n.Parameters.Get("options", "createIfNotExists").Truthy() && !isComputed(n.Parameters.Get("tableName")) {
 		return node.Read
 	}
 	return node.IdempotentWrite

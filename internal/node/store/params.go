@@ -106,9 +106,9 @@ func texts(v value.Value) []string {
 	return list
 }
 
-// isExpression reports whether a parameter, as exported, depends on the run.
-func isExpression(v value.Value) bool {
-	return strings.HasPrefix(v.Str(), "=") && strings.Contains(v.Str(), "{{")
+// isComputed reports whether a parameter, as exported, depends on the run.
+func isComputed(v value.Value) bool {
+	return node.IsExpression(v) && strings.Contains(v.Str(), "{{")
 }
 
 // keep returns the members of an object that wanted selects.

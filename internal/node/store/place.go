@@ -129,7 +129,7 @@ func columnsOf(nodes ...*workflow.Node) []table.Column {
 
 func (f *family) fixedPlace(n *workflow.Node) (place, bool) {
 	container, table := f.locators(n, n.Parameters.Get)
-	if isExpression(located(container)) || isExpression(located(table)) {
+	if isComputed(located(container)) || isComputed(located(table)) {
 		return place{}, false
 	}
 	return f.place(container, table), true

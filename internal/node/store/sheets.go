@@ -35,7 +35,7 @@ func sheetLocators(n *workflow.Node, get func(...string) value.Value) (document,
 	}
 	// Versions 1 and 2 name the sheet in a range, or mean the first.
 	cells := get("range")
-	if isExpression(n.Parameters.Get("range")) && isExpression(cells) {
+	if isComputed(n.Parameters.Get("range")) && isComputed(cells) {
 		return get("sheetId"), cells
 	}
 	if name, _, found := strings.Cut(text(cells), "!"); found || name != "" && !strings.Contains(name, ":") {

@@ -20,7 +20,7 @@ var supabase = service{host: "supabase", durationMs: 150, refusable: true}
 
 func buildSupabase(w *workflow.Workflow, n *workflow.Node) (node.Model, error) {
 	name := ""
-	if !isExpression(n.Parameters.Get("tableId")) && !isExpression(n.Parameters.Get("schema")) {
+	if !isComputed(n.Parameters.Get("tableId")) && !isComputed(n.Parameters.Get("schema")) {
 		name = supabaseName(n.Parameters.Get)
 	}
 	switch n.Parameters.Get("operation").StrOr("create") {

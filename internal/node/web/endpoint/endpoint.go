@@ -9,11 +9,11 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"unicode"
 
 	"github.com/tidwall/match"
 
 	"retryproof/internal/node"
+	"retryproof/internal/node/call"
 	"retryproof/internal/value"
 )
 
@@ -130,7 +130,7 @@ func isGraphQLQuery(host, path, document string) bool {
 // harmByWords takes the first of texts that holds a telling word.
 func harmByWords(texts ...string) node.Harm {
 	for _, text := range texts {
-		words := splitWords(text)
+		words := call.Words(text)
 		has := func(stems ...string) bool {
 			return slices.ContainsFunc(words, func(word string) bool {
 				return slices.Contains(stems, word) || slices.Contains(stems, strings.TrimSuffix(word, "s"))
@@ -146,18 +146,4 @@ func harmByWords(texts ...string) node.Harm {
 		}
 	}
 	return node.Record
-}
-
-// splitWords parts text at whatever is no letter, and within camelCase.
-func splitWords(text string) []string {
-	var spaced strings.Builder
-	previous := ' '
-	for _, r := range text {
-		if unicode.IsUpper(r) && unicode.IsLower(previous) {
-			spaced.WriteByte(' ')
-		}
-		spaced.WriteRune(unicode.ToLower(r))
-		previous = r
-	}
-	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
 }

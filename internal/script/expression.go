@@ -87,6 +87,10 @@ func parseExpression(source string) (js.IExpr, error) {
 	}
 	// The statement in front keeps a leading string from being read as a directive.
 	program, err := js.Parse(parse.NewInputString("0;"+source), js.Options{})
+	if syntax, ok := errors.AsType[*parse.Error](err); ok && strings.HasPrefix(syntax.Message, "too many nested") {
+		// That is the parser's limit. A failure would send the item down a route that n8n does not take.
+		return nil, halt.Unsupported("an expression nests or chains more than %d operations", js.NestedExprLimit)
+	}
 	if err == nil {
 		var statements []js.IStmt
 		for _, statement := range program.List {

@@ -140,13 +140,20 @@ func (d Dialect) quotedToken(text string) (t token, size int) {
 // stand in it as "$". It returns the most that the text may do, and the table
 // that it writes, or else the first that it reads, if that can be seen.
 func (d Dialect) Survey(text string) (effect Effect, tableName string) {
+	if len(text) > maxQueryBytes {
+		return Accumulates, ""
+	}
 	list := d.tokenize(text)
+	lastConflict := len(list) - 1
+	for lastConflict >= 0 && !list[lastConflict].isOneOf("conflict duplicate ignore") {
+		lastConflict--
+	}
 	var written, read []string
 	for i, t := range list {
 		before, starts := list.at(i-1), i == 0 || list.at(i-1).is(";")
 		switch {
 		case t.is("update") && before.isOneOf("for key do on"), t.is("delete") && before.is("on"):
-		case t.is("insert") && slices.ContainsFunc(list[i:], func(later token) bool { return later.isOneOf("conflict duplicate ignore") }):
+		case t.is("insert") && i < lastConflict:
 			effect = max(effect, Settles)
 		case t.isOneOf("insert merge"):
 			effect = Accumulates

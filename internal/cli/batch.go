@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -118,14 +119,14 @@ func (b *batch) judgeFile(ctx context.Context, e entry) []*report.Result {
 func (b *batch) judgeOne(ctx context.Context, s *subject) (r *report.Result) {
 	s.lab.Progress = b.progress.searching
 	err := contain(func() (err error) {
-		if err = ctx.Err(); err == nil {
+		if err = cmp.Or(ctx.Err(), s.workflow.Refused); err == nil {
 			r, err = b.judge(ctx, s)
 		}
 		return err
 	})
 	if err != nil {
 		r = report.New(s.file, s.workflow, nil, refusal(err))
-		r.Position = s.position
+		r.Position, r.Line = s.position, lineOf(s.workflow.Refused)
 	}
 	if !b.detailed {
 		r.Trim()

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"testing"
 
 	"retryproof/internal/golden"
+	"retryproof/internal/limit"
 	"retryproof/internal/report"
 	"retryproof/internal/search"
 )
@@ -163,6 +165,28 @@ func TestAFileWithManyWorkflows(t *testing.T) {
 	}
 	sh.run("approve "+files[0]+" -y", 0)
 	sh.run("check all.json", 2, "1 pass, 2 rejected")
+}
+
+func TestARefusedWorkflowHidesNoOtherOfItsFile(t *testing.T) {
+	twins := export("Twins", webhookNode, webhookNode)
+	huge := `{"name": "Huge", "connections": {}, "nodes": [` + strings.Repeat("{},", limit.Nodes) + `{}]}`
+	sh := newShell(t, map[string]string{"all.json": "[" + strings.Join([]string{twins, guardedExport("Good"), huge}, ",") + "]"})
+	var got []string
+	for _, r := range sh.results("scan all.json", 2).Results {
+		got = append(got, fmt.Sprintf("%d %s %s %d", r.Position, r.Workflow, r.Verdict, r.Line))
+	}
+	if want := "1 Twins rejected 3, 2 Good pass 0, 3 Huge rejected 0"; strings.Join(got, ", ") != want {
+		t.Errorf("got %q, want %s", got, want)
+	}
+	for _, format := range []string{"text", "html", "sarif", "junit", "github"} {
+		sh.run("scan all.json --format "+format, 2, "duplicate node names")
+	}
+	sh.run("run all.json --workflow Twins", 2, "duplicate node names")
+	sh.run("run all.json --workflow Good", 0)
+	sh.run("propose all.json", 2, "workflow 1: invalid", "workflow 3: over the limit")
+	sh.run("approve all.good.contract.yaml -y", 0)
+	sh.run("check all.json -o evidence", 2, "duplicate node names")
+	sh.run("check all.json --workflow Good", 0)
 }
 
 func TestAFolder(t *testing.T) {

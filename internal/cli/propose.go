@@ -67,6 +67,10 @@ func (p *proposer) run(ctx context.Context, file string) error {
 	var drafted report.Report
 	var errs []error
 	for _, s := range subjects {
+		if s.workflow.Refused != nil {
+			errs = append(errs, fmt.Errorf("%s, workflow %d: %w", file, s.position, s.workflow.Refused))
+			continue
+		}
 		r, err := p.propose(ctx, s, supplied)
 		if errs = append(errs, err); ctx.Err() != nil {
 			return ctx.Err()

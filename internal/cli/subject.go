@@ -60,6 +60,9 @@ func (a *app) load(ctx context.Context, file string, in *input) (*subject, error
 	if len(subjects) > 1 {
 		return nil, chooseOne(subjects)
 	}
+	if err := subjects[0].workflow.Refused; err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
 	return subjects[0], nil
 }
 
@@ -73,7 +76,7 @@ func chooseOne(subjects []*subject) error {
 }
 
 func (in *input) importFile(data []byte) ([]*workflow.Workflow, error) {
-	all, err := workflow.Import(data, workflow.Options{RedactSecrets: in.redact, KeepPinned: in.pinned})
+	all, err := workflow.Import(data, workflow.Options{RedactSecrets: in.redact, KeepPinned: in.pinned, KeepRefused: true})
 	if _, secret := errors.AsType[*workflow.SecretError](err); secret && !in.redact {
 		err = fmt.Errorf("%w. Move it into an n8n credential, or add --redact-secrets to go on with a stand-in", err)
 	}

@@ -11,6 +11,10 @@ type Options struct {
 	RedactSecrets bool
 	// KeepPinned fills Workflow.Pinned.
 	KeepPinned bool
+	// KeepRefused lets a file of several workflows outlive one that is invalid or
+	// has too many nodes: see Workflow.Refused. A secret still refuses the file,
+	// as the others may hold copies that no rule finds.
+	KeepRefused bool
 }
 
 // Import returns the workflows in a file, at least one. Its errors are
@@ -60,14 +64,14 @@ func Original(data []byte, pointer string) (value.Value, error) {
 }
 
 func importAll(exports []export, o Options) ([]*Workflow, error) {
-	drafts := make([]draft, len(exports))
+	keepRefused := o.KeepRefused && len(exports) > 1
+	drafts, refusals := make([]draft, len(exports)), make([]error, len(exports))
 	for i, e := range exports {
-		nodes := e.object.Get("nodes")
-		if !nodes.IsArray() {
-			return nil, &InvalidError{Path: e.path + ".nodes", Cause: "is not a list"}
-		}
-		if nodes.Len() > limit.Nodes {
-			return nil, &LimitError{UnitNodes, limit.Nodes}
+		if refusals[i] = e.checkNodeList(); refusals[i] != nil {
+			if !keepRefused {
+				return nil, refusals[i]
+			}
+			e.object = e.object.With("nodes", value.Array())
 		}
 		drafts[i] = sanitize(e, o.KeepPinned)
 	}
@@ -75,11 +79,28 @@ func importAll(exports []export, o Options) ([]*Workflow, error) {
 		return nil, err
 	}
 	workflows := make([]*Workflow, len(drafts))
-	for i := range drafts {
-		var err error
-		if workflows[i], err = drafts[i].build(); err != nil {
+	for i, d := range drafts {
+		err := refusals[i]
+		if err == nil {
+			workflows[i], err = d.build()
+		}
+		if err != nil && !keepRefused {
 			return nil, err
+		}
+		if err != nil {
+			workflows[i] = &Workflow{ID: identifier(d.kept.Get("id")), Name: d.kept.Get("name").Str(), Refused: err}
 		}
 	}
 	return workflows, nil
+}
+
+func (e export) checkNodeList() error {
+	nodes := e.object.Get("nodes")
+	if !nodes.IsArray() {
+		return &InvalidError{Path: e.path + ".nodes", Cause: "is not a list"}
+	}
+	if nodes.Len() > limit.Nodes {
+		return &LimitError{UnitNodes, limit.Nodes}
+	}
+	return nil
 }

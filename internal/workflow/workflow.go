@@ -32,6 +32,8 @@ type Workflow struct {
 	// Pinned holds the JSON of each node's pinned items, with Options.KeepPinned.
 	// It is no part of Document or Hash.
 	Pinned map[string][]value.Value
+	// Refused says, with Options.KeepRefused, why the workflow has only its ID and Name.
+	Refused error
 
 	byName map[string]*Node
 }

@@ -109,7 +109,7 @@ func Classify(to Address, document, nodeName string) Endpoint {
 // endsInAction reports whether a path's last segment starts with a verb whose effect adds up when it is repeated.
 func endsInAction(path string) bool {
 	path = strings.TrimRight(path, "/ ")
-	words := splitWords(path[strings.LastIndexAny(path, "/:")+1:])
+	words := call.Words(path[strings.LastIndexAny(path, "/:")+1:])
 	verbs := strings.Fields("increment incr increase decrement decr decrease add append push adjust deduct subtract " +
 		"charge debit topup deposit withdraw transfer refund pay redeem consume extend toggle send resend notify")
 	return len(words) > 0 && slices.Contains(verbs, words[0]) &&

@@ -7,6 +7,7 @@ import (
 
 	"retryproof/internal/engine"
 	"retryproof/internal/propose/symbolic"
+	"retryproof/internal/world"
 )
 
 // lastResorts returns the sweeping changes that are tried once at an obstacle that no suggestion got past.
@@ -18,7 +19,7 @@ func (d *drafter) lastResorts(way passage) []plan {
 		return []plan{p}
 	}
 	if slices.ContainsFunc(way.from.runs, func(run *engine.Run) bool { return readsCalendar(run.Site) && d.leadsTo(run.Site, way.site) }) {
-		for _, delay := range otherTimes() {
+		for _, delay := range otherTimes(way.site.Location()) {
 			other := p
 			other.delay = delay
 			plans = append(plans, other)
@@ -57,12 +58,14 @@ func readsCalendar(site *engine.Site) bool {
 	return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(written, sign) })
 }
 
-// otherTimes returns delays from the usual time, a Monday at 10:00 UTC. They reach
-// each weekday's morning and evening in New York and most of Europe, a night, and a month's first day.
-func otherTimes() (delays []time.Duration) {
-	const day = 24 * time.Hour
-	for days := range time.Duration(7) {
-		delays = append(delays, days*day+5*time.Hour, days*day+12*time.Hour)
+// otherTimes returns the delays after which it is, in a zone, each weekday's morning and evening, a night, and a month's first day.
+func otherTimes(zone *time.Location) (delays []time.Duration) {
+	year, month, today := world.Epoch.In(zone).Date()
+	until := func(month time.Month, day, hour int) time.Duration {
+		return time.Date(year, month, day, hour, 0, 0, 0, zone).Sub(world.Epoch)
 	}
-	return append(delays, 18*time.Hour, 27*day+4*time.Hour)
+	for day := today + 1; day <= today+7; day++ {
+		delays = append(delays, until(month, day, 10), until(month, day, 18))
+	}
+	return append(delays, until(month, today+1, 23), until(month+1, 1, 9))
 }

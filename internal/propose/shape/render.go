@@ -71,7 +71,7 @@ func (s *Slot) kindFor(sample value.Value, wanted func(*Slot) bool) Kind {
 	}
 	fields, known := has(Field), KindOf(sample)
 	switch {
-	case has(Parsed) && (known == Text || !fields && (known == Unknown || known == Object && sample.Len() == 0)):
+	case has(Parsed) && (known == Text || !fields && (known == Unknown || known == Object && (sample.Len() == 0 || s.Source.Generative && s.Find(Parsed, "").IsList()))):
 		return Text
 	case s.Step == Parsed && s.kind == List && !fields:
 		return List

@@ -27,6 +27,8 @@ type Analysis struct {
 	nodes  []analysed
 	trees  map[string]*js.AST
 	budget int
+	// solving counts the steps of all suggestions.
+	solving int
 }
 
 // analysed is one site.

@@ -16,8 +16,13 @@ const (
 	Silent     = -3
 )
 
-// solverSteps bounds the work on one suggestion.
-const solverSteps = 4000
+// solverSteps bounds the work on one suggestion. Once a draft has spent solverBudget
+// on them, the later attempts at an obstacle get only frugalSteps.
+const (
+	solverSteps  = 4000
+	solverBudget = 40_000
+	frugalSteps  = 300
+)
 
 // Evidence is what a probe showed.
 type Evidence interface {
@@ -36,11 +41,11 @@ type solver struct {
 	Evidence
 	demands shape.Demands
 	// attempt 0 takes the plainest way. Later ones choose at random, and guess at what is opaque.
-	attempt  int
-	random   *rand.Rand
-	override bool
-	steps    int
-	ranges   map[*term]interval
+	attempt      int
+	random       *rand.Rand
+	override     bool
+	steps, limit int
+	ranges       map[*term]interval
 }
 
 // Suggest returns demands under which an item may leave the site by the output.
@@ -49,7 +54,9 @@ func (a *Analysis) Suggest(from shape.Demands, e Evidence, site *engine.Site, ou
 	gate := a.gate(site, output)
 	for _, override := range []bool{false, true} {
 		s := a.newSolver(from, e, site, attempt)
-		if s.override = override; s.solve(gate, truthy(true)) {
+		s.override = override
+		solved := s.solve(gate, truthy(true))
+		if a.solving += s.steps; solved {
 			return s.demands, true
 		}
 	}
@@ -58,14 +65,18 @@ func (a *Analysis) Suggest(from shape.Demands, e Evidence, site *engine.Site, ou
 
 func (a *Analysis) newSolver(from shape.Demands, e Evidence, site *engine.Site, attempt int) *solver {
 	random := rand.New(rand.NewPCG(uint64(site.Index), uint64(attempt))) //nolint:gosec // A draft must come out the same each time.
-	return &solver{Analysis: a, Evidence: e, demands: from, attempt: attempt, random: random, ranges: map[*term]interval{}}
+	limit := solverSteps
+	if attempt > 1 && a.solving > solverBudget {
+		limit = frugalSteps
+	}
+	return &solver{limit: limit, Analysis: a, Evidence: e, demands: from, attempt: attempt, random: random, ranges: map[*term]interval{}}
 }
 
 func truthy(wanted bool) shape.Goal { return shape.Goal{Test: shape.Truthy, Not: !wanted} }
 
 // solve adds demands under which the term meets the goal. If it fails, it adds none.
 func (s *solver) solve(t *term, g shape.Goal) bool {
-	if s.steps++; s.steps > solverSteps {
+	if s.steps++; s.steps > s.limit {
 		return false
 	}
 	before := s.demands
@@ -344,7 +355,7 @@ func (s *solver) likely(t *term) *term {
 
 // known returns the term's value if no source has a say in it or, with seen, if the probe showed it.
 func (s *solver) known(t *term, seen bool) (value.Value, bool) {
-	if s.steps++; s.steps > solverSteps {
+	if s.steps++; s.steps > s.limit {
 		return value.Undefined, false
 	}
 	if seen && t.name != "" && (t.op == observed || t.op == same) {

@@ -31,7 +31,7 @@ func explain(explorers []*explorer, target *engine.Site) string {
 				}
 			}
 			for _, c := range x.obstacles(p, target) {
-				if nearest == nil || c.distance < nearest.distance {
+				if (nearest == nil || c.distance < nearest.distance) && (c.output < 0 || !x.leftBy(c.obstacle)) {
 					nearest, by = &c, x
 				}
 			}
@@ -49,6 +49,11 @@ func explain(explorers []*explorer, target *engine.Site) string {
 		}
 	}
 	return cmp.Or(elsewhere, "No drafted run makes it write. "+supplyData)
+}
+
+// leftBy reports whether any probe took the obstacle's output.
+func (x *explorer) leftBy(o obstacle) bool {
+	return slices.ContainsFunc(x.probes, func(p *probe) bool { return p.passes(o) })
 }
 
 // starved returns a node before the target that got items and never ran, or nil.

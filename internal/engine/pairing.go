@@ -84,7 +84,13 @@ type ancestry struct {
 	target *Site
 	found  []*item.Item
 	// seen keeps the walk linear where branches part and meet again.
-	seen map[*item.Item]bool
+	seen map[emitted]bool
+}
+
+// emitted names the run too, since a node that passes its input on shares the items with the node before it.
+type emitted struct {
+	run  *Run
+	item *item.Item
 }
 
 func (a *ancestry) walk(run *Run, pair item.Pair) {
@@ -98,13 +104,13 @@ func (a *ancestry) walk(run *Run, pair item.Pair) {
 	}
 	it := &items[pair.Item]
 	if len(it.Pairs) > 1 && a.seen == nil {
-		a.seen = map[*item.Item]bool{}
+		a.seen = map[emitted]bool{}
 	}
 	if a.seen != nil {
-		if a.seen[it] {
+		if a.seen[emitted{source.Run, it}] {
 			return
 		}
-		a.seen[it] = true
+		a.seen[emitted{source.Run, it}] = true
 	}
 	if source.Run.Site == a.target {
 		a.found = append(a.found, it)

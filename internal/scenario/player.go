@@ -201,8 +201,12 @@ func (p *player) end() *Trace {
 		case t.Name == engine.StaticTable:
 			state = state.With("staticData", t.Rows[0].Cells)
 		case kind == "redis":
+			var keys value.Builder
 			for _, row := range t.Rows {
-				state = state.WithIn([]string{kind, row.Cells.Get("key").ToString()}, row.Cells.Get("value"))
+				keys.Set(row.Cells.Get("key").ToString(), row.Cells.Get("value"))
+			}
+			if len(t.Rows) > 0 {
+				state = state.With(kind, keys.Value())
 			}
 		default:
 			state = state.WithIn([]string{kind, name}, sql.Dump(t))

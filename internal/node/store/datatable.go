@@ -112,7 +112,7 @@ func dataError(c node.Context, err error) item.Item {
 
 func (d dataTable) at(p *params) records {
 	r := dataTableService.at(p, d.name(p))
-	r.standIns = d.standIns
+	r.standIns, r.viewOnlyAdds = d.standIns, true
 	r.view = func(row table.Row) value.Value {
 		var b value.Builder
 		for _, column := range d.cached {

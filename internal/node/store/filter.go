@@ -18,6 +18,8 @@ type filter struct {
 	match func(cells value.Value) bool
 	// want holds cells that satisfy match, as far as they can be worked out.
 	want value.Value
+	// columns are all that match reads, or nil if that is not known.
+	columns []string
 }
 
 var (
@@ -33,7 +35,7 @@ func allOf(filters ...filter) filter {
 	for _, f := range filters {
 		want.Assign(f.want)
 	}
-	return filter{want: want.Value(), match: func(cells value.Value) bool {
+	return filter{want: want.Value(), columns: columnsRead(filters), match: func(cells value.Value) bool {
 		return !slices.ContainsFunc(filters, func(f filter) bool { return !f.match(cells) })
 	}}
 }
@@ -42,9 +44,24 @@ func anyOf(filters ...filter) filter {
 	if len(filters) == 0 {
 		return nothing
 	}
-	return filter{want: filters[0].want, match: func(cells value.Value) bool {
+	return filter{want: filters[0].want, columns: columnsRead(filters), match: func(cells value.Value) bool {
 		return slices.ContainsFunc(filters, func(f filter) bool { return f.match(cells) })
 	}}
+}
+
+func columnsRead(filters []filter) (columns []string) {
+	for _, f := range filters {
+		if f.columns == nil {
+			return nil
+		}
+		columns = append(columns, f.columns...)
+	}
+	return columns
+}
+
+// decidedBy reports whether cells hold a value in every column that the filter reads.
+func (f filter) decidedBy(cells value.Value) bool {
+	return f.columns != nil && !slices.ContainsFunc(f.columns, func(column string) bool { return cells.Get(column).Nullish() })
 }
 
 // combined joins a node's conditions. With none, it selects every row.
@@ -56,12 +73,12 @@ func combined(all bool, filters []filter) filter {
 }
 
 func not(f filter) filter {
-	return filter{match: func(cells value.Value) bool { return !f.match(cells) }}
+	return filter{columns: f.columns, match: func(cells value.Value) bool { return !f.match(cells) }}
 }
 
 // where tests one column; example is a cell that passes, or undefined.
 func where(column string, example value.Value, test func(cell value.Value) bool) filter {
-	f := filter{match: func(cells value.Value) bool { return test(cells.Get(column)) }}
+	f := filter{columns: []string{column}, match: func(cells value.Value) bool { return test(cells.Get(column)) }}
 	if example.Defined() {
 		f.want = one(column, example)
 	}

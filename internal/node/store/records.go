@@ -28,6 +28,8 @@ type records struct {
 	items []int
 	// view adds the cells that the store fills in by itself, such as the id. It may be nil.
 	view func(table.Row) value.Value
+	// viewOnlyAdds says that view changes no cell that has a value, so most scans can do without it.
+	viewOnlyAdds bool
 	// standIns completes the rows that a filter wants.
 	standIns value.Value
 }
@@ -76,7 +78,12 @@ func (r records) cells(row table.Row) value.Value {
 }
 
 func (r records) scan(tx *table.Tx, f filter) []table.Row {
-	return tx.Scan(r.table, func(row table.Row) bool { return f.match(r.cells(row)) })
+	return tx.Scan(r.table, func(row table.Row) bool {
+		if r.viewOnlyAdds && f.decidedBy(row.Cells) {
+			return f.match(row.Cells)
+		}
+		return f.match(r.cells(row))
+	})
 }
 
 func (r records) find(f filter) ([]table.Row, error) {

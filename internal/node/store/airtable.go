@@ -75,7 +75,7 @@ func buildAirtable(w *workflow.Workflow, n *workflow.Node) (node.Model, error) {
 
 // withErrorObject gives a node that is set to go on the error item of version 2.
 func withErrorObject(run operation) operation {
-	return func(p *params) ([]item.Item, error) {
+	return func(p *parameters) ([]item.Item, error) {
 		items, err := run(p)
 		if err == nil || !node.Continues(p.c, err) {
 			return items, err
@@ -85,9 +85,9 @@ func withErrorObject(run operation) operation {
 	}
 }
 
-func (a airtable) at(p *params) records {
+func (a airtable) at(p *parameters) records {
 	// The first item chooses the table for all.
-	chooser := paramsOf(p.c, 0)
+	chooser := parametersAt(p.c, 0)
 	name := a.name(chooser)
 	p.err = cmp.Or(p.err, chooser.err)
 	r := airtableService.at(p, name)
@@ -115,7 +115,7 @@ func (a airtable) found(cells value.Value) value.Value {
 	return value.Assign(record.Without("fields"), record.Get("fields"))
 }
 
-func (a airtable) get(p *params) ([]item.Item, error) {
+func (a airtable) get(p *parameters) ([]item.Item, error) {
 	r, id := a.at(p), value.String(p.text("id"))
 	if p.err != nil {
 		return nil, p.err
@@ -124,7 +124,7 @@ func (a airtable) get(p *params) ([]item.Item, error) {
 	return r.shaped(rows, a.found), err
 }
 
-func (a airtable) search(p *params) ([]item.Item, error) {
+func (a airtable) search(p *parameters) ([]item.Item, error) {
 	if a.version < 2.1 && p.item > 0 {
 		return nil, nil
 	}
@@ -155,7 +155,7 @@ func (a airtable) search(p *params) ([]item.Item, error) {
 }
 
 // fields reads what the node writes for one item.
-func (a airtable) fields(p *params) value.Value {
+func (a airtable) fields(p *parameters) value.Value {
 	ignored := texts(p.get("options", "ignoreFields"))
 	if a.version >= 2 {
 		return defined(p.mapped().Without(ignored...))
@@ -167,7 +167,7 @@ func (a airtable) fields(p *params) value.Value {
 	return keep(p.input(), func(column string, _ value.Value) bool { return slices.Contains(columns, column) })
 }
 
-func (a airtable) create(p *params) ([]item.Item, error) {
+func (a airtable) create(p *parameters) ([]item.Item, error) {
 	r, fields := a.at(p), a.fields(p)
 	if p.err != nil {
 		return nil, p.err
@@ -176,10 +176,10 @@ func (a airtable) create(p *params) ([]item.Item, error) {
 	return r.shaped(rows, nested), err
 }
 
-func created(p *params) value.Value { return one("createdTime", timestamp(p.c.Now())) }
+func created(p *parameters) value.Value { return one("createdTime", timestamp(p.c.Now())) }
 
 // matching returns the filter of an update or upsert, and the id if that is what it matches on.
-func (a airtable) matching(p *params, fields value.Value) (f filter, id value.Value) {
+func (a airtable) matching(p *parameters, fields value.Value) (f filter, id value.Value) {
 	if a.version < 2 {
 		return f, value.String(p.text("id"))
 	}
@@ -195,7 +195,7 @@ func (a airtable) matching(p *params, fields value.Value) (f filter, id value.Va
 }
 
 // update finds its records in one request, unless it has their id, and writes in another.
-func (a airtable) update(p *params) ([]item.Item, error) {
+func (a airtable) update(p *parameters) ([]item.Item, error) {
 	r, fields, all := a.at(p), a.fields(p), p.get("options", "updateAllMatches").Truthy()
 	f, id := a.matching(p, fields)
 	if p.err != nil {
@@ -226,7 +226,7 @@ func (a airtable) update(p *params) ([]item.Item, error) {
 }
 
 // upsert is one request: Airtable itself finds or creates the record.
-func (a airtable) upsert(p *params) ([]item.Item, error) {
+func (a airtable) upsert(p *parameters) ([]item.Item, error) {
 	r, fields := a.at(p), a.fields(p)
 	f, id := a.matching(p, fields)
 	switch {
@@ -244,7 +244,7 @@ func (a airtable) upsert(p *params) ([]item.Item, error) {
 	return r.shaped(r.owned(rows), nested), err
 }
 
-func (a airtable) delete(p *params) ([]item.Item, error) {
+func (a airtable) delete(p *parameters) ([]item.Item, error) {
 	r, id := a.at(p), value.String(p.text("id"))
 	if p.err != nil {
 		return nil, p.err

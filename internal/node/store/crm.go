@@ -180,7 +180,7 @@ func mentions(whole, term string) bool {
 	return at >= 0 && !isWord(at-1) && !isWord(at+len(term))
 }
 
-func (d crm) search(p *params) ([]item.Item, error) {
+func (d crm) search(p *parameters) ([]item.Item, error) {
 	var filters []filter
 	for i, term := range d.terms(p.get()) {
 		filters = append(filters, filter{want: one("term"+strconv.Itoa(i+1), value.String(term)), match: func(cells value.Value) bool {
@@ -204,7 +204,7 @@ func (d crm) search(p *params) ([]item.Item, error) {
 	return d.items(r, first(rows, limit)), err
 }
 
-func (d crm) create(p *params) ([]item.Item, error) {
+func (d crm) create(p *parameters) ([]item.Item, error) {
 	r, parameters := d.at(p, d.table()), p.get()
 	if p.err != nil {
 		return nil, p.err

@@ -59,13 +59,13 @@ func buildDataTable(w *workflow.Workflow, n *workflow.Node) (node.Model, error) 
 		if d.fixed != nil {
 			return model(node.Write, d.static(), d.insertAll), nil
 		}
-		access, run = node.Write, func(p *params) ([]item.Item, error) { return d.insert(p, []int{p.item}) }
+		access, run = node.Write, func(p *parameters) ([]item.Item, error) { return d.insert(p, []int{p.item}) }
 	case "row/get":
 		access, run = node.Read, d.get
 	case "row/rowExists", "row/rowNotExists":
-		access, run = node.Read, func(p *params) ([]item.Item, error) { return d.exists(p, name == "row/rowExists") }
+		access, run = node.Read, func(p *parameters) ([]item.Item, error) { return d.exists(p, name == "row/rowExists") }
 	case "row/update", "row/upsert", "row/deleteRows":
-		run = func(p *params) ([]item.Item, error) { return d.change(p, name[len("row/"):]) }
+		run = func(p *parameters) ([]item.Item, error) { return d.change(p, name[len("row/"):]) }
 		if dry := n.Parameters.Get("options", "dryRun"); dry.IsBool() && dry.Truthy() {
 			access = node.Read
 		}
@@ -74,7 +74,7 @@ func buildDataTable(w *workflow.Workflow, n *workflow.Node) (node.Model, error) 
 	case "table/create":
 		access, run = createAccess(n), d.createTable
 	case "table/clear", "table/delete":
-		run = func(p *params) ([]item.Item, error) { return d.emptyTable(p, name == "table/delete") }
+		run = func(p *parameters) ([]item.Item, error) { return d.emptyTable(p, name == "table/delete") }
 	case "table/update":
 		run = d.renameTable
 	default:
@@ -89,7 +89,7 @@ func eachDataItem(run operation) func(node.Context) (node.Output, error) {
 	return func(c node.Context) (node.Output, error) {
 		var out []item.Item
 		for i := range c.Input(0) {
-			items, err := run(paramsOf(c, i))
+			items, err := run(parametersAt(c, i))
 			if err != nil && (i > 0 || !node.Continues(c, err)) {
 				return nil, err
 			}
@@ -110,7 +110,7 @@ func dataError(c node.Context, err error) item.Item {
 	return failed
 }
 
-func (d dataTable) at(p *params) records {
+func (d dataTable) at(p *parameters) records {
 	r := dataTableService.at(p, d.name(p))
 	r.standIns, r.viewOnlyAdds = d.standIns, true
 	r.view = func(row table.Row) value.Value {
@@ -128,7 +128,7 @@ func (d dataTable) at(p *params) records {
 }
 
 // row reads the cells that the node writes for one item.
-func (d dataTable) row(p *params) value.Value {
+func (d dataTable) row(p *parameters) value.Value {
 	cells := p.mapped()
 	if p.text("columns", "mappingMode") == "autoMapInputData" {
 		cells = cells.Without(systemColumns...)
@@ -195,7 +195,7 @@ func fresh(schema *table.Schema, now value.Value) value.Value {
 }
 
 func (d dataTable) insertAll(c node.Context) (node.Output, error) {
-	items, err := d.insert(paramsOf(c, 0), indexes(len(c.Input(0))))
+	items, err := d.insert(parametersAt(c, 0), indexes(len(c.Input(0))))
 	if err == nil || !node.Continues(c, err) {
 		return node.Output{items}, err
 	}
@@ -209,11 +209,11 @@ func (d dataTable) insertAll(c node.Context) (node.Output, error) {
 	return node.Output{items}, nil
 }
 
-func (d dataTable) insert(p *params, items []int) ([]item.Item, error) {
+func (d dataTable) insert(p *parameters, items []int) ([]item.Item, error) {
 	r, now, countOnly := d.at(p), timestamp(p.c.Now()), p.get("options", "optimizeBulk").Truthy()
 	rows := make([]value.Value, len(items))
 	for i, index := range items {
-		each := paramsOf(p.c, index)
+		each := parametersAt(p.c, index)
 		rows[i] = d.row(each)
 		if err := cmp.Or(p.err, each.err); err != nil {
 			return nil, err
@@ -240,7 +240,7 @@ func (d dataTable) insert(p *params, items []int) ([]item.Item, error) {
 	return out, nil
 }
 
-func (d dataTable) find(p *params) (records, []table.Row, error) {
+func (d dataTable) find(p *parameters) (records, []table.Row, error) {
 	r := d.at(p)
 	f, columns := d.conditions(p)
 	if p.err != nil {
@@ -252,7 +252,7 @@ func (d dataTable) find(p *params) (records, []table.Row, error) {
 	return r, result.Rows, err
 }
 
-func (d dataTable) get(p *params) ([]item.Item, error) {
+func (d dataTable) get(p *parameters) ([]item.Item, error) {
 	var keys []sortKey
 	if p.get("orderBy").Truthy() {
 		keys = []sortKey{{p.get("orderByColumn").StrOr("createdAt"), p.text("orderByDirection") != "ASC"}}
@@ -262,7 +262,7 @@ func (d dataTable) get(p *params) ([]item.Item, error) {
 	return r.output(first(r.sorted(rows, keys), limit), err)
 }
 
-func (d dataTable) exists(p *params, wanted bool) ([]item.Item, error) {
+func (d dataTable) exists(p *parameters, wanted bool) ([]item.Item, error) {
 	_, rows, err := d.find(p)
 	if err == nil && (len(rows) > 0) != wanted {
 		return nil, nil
@@ -271,7 +271,7 @@ func (d dataTable) exists(p *params, wanted bool) ([]item.Item, error) {
 }
 
 // change updates, upserts or deletes, each in one transaction.
-func (d dataTable) change(p *params, operation string) ([]item.Item, error) {
+func (d dataTable) change(p *parameters, operation string) ([]item.Item, error) {
 	r, now, dryRun := d.at(p), timestamp(p.c.Now()), p.get("options", "dryRun").Truthy()
 	f, columns := d.conditions(p)
 	q := request{operation: operation, access: node.IdempotentWrite, wants: &f, body: f.want}

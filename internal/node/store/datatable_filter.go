@@ -10,7 +10,7 @@ import (
 )
 
 // conditions reads the node's filter and the columns that it tests.
-func (d dataTable) conditions(p *params) (filter, []string) {
+func (d dataTable) conditions(p *parameters) (filter, []string) {
 	var filters []filter
 	var columns []string
 	for _, condition := range p.get("filters", "conditions").Elems() {

@@ -23,7 +23,7 @@ func createAccess(n *workflow.Node) node.Access {
 	return node.IdempotentWrite
 }
 
-func (d dataTable) createTable(p *params) ([]item.Item, error) {
+func (d dataTable) createTable(p *parameters) ([]item.Item, error) {
 	name, rows, now := value.String(p.text("tableName")), d.name(p), timestamp(p.c.Now())
 	reuse, schema := p.get("options", "createIfNotExists").Truthy(), &table.Schema{Columns: createdColumns(p.get)}
 	if p.err != nil {
@@ -56,7 +56,7 @@ func createdColumns(get func(...string) value.Value) []table.Column {
 	return columns
 }
 
-func listTables(p *params) ([]item.Item, error) {
+func listTables(p *parameters) ([]item.Item, error) {
 	f, limit := everything, p.limit(true, 50)
 	if name := p.text("options", "filterName"); name != "" {
 		f = hasText("name", name, strings.Contains)
@@ -76,12 +76,12 @@ func listTables(p *params) ([]item.Item, error) {
 }
 
 // listed selects the row of tableList that the node's locator names.
-func listed(p *params) filter {
+func listed(p *parameters) filter {
 	id := value.String(p.text("dataTableId"))
 	return anyOf(equals("id", id), equals("name", id))
 }
 
-func (d dataTable) emptyTable(p *params, andDelete bool) ([]item.Item, error) {
+func (d dataTable) emptyTable(p *parameters, andDelete bool) ([]item.Item, error) {
 	r, id, entry := dataTableService.at(p, d.name(p)), value.String(p.text("dataTableId")), listed(p)
 	if p.err != nil {
 		return nil, p.err
@@ -102,7 +102,7 @@ func (d dataTable) emptyTable(p *params, andDelete bool) ([]item.Item, error) {
 	return single(p, succeeded.With("deletedCount", value.Int(len(rows))), err)
 }
 
-func (dataTable) renameTable(p *params) ([]item.Item, error) {
+func (dataTable) renameTable(p *parameters) ([]item.Item, error) {
 	changes, entry := one("name", value.String(p.text("newName"))), listed(p)
 	if p.err != nil {
 		return nil, p.err

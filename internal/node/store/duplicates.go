@@ -34,7 +34,7 @@ func buildRemoveDuplicates(_ *workflow.Workflow, n *workflow.Node) (node.Model, 
 		return model(node.IdempotentWrite, name, asWhole(run, flagged)), nil
 	case "clearDeduplicationHistory":
 		return model(node.IdempotentWrite, name, asWhole(func(c node.Context) (node.Output, error) {
-			r := history.at(paramsOf(c, 0), name)
+			r := history.at(parametersAt(c, 0), name)
 			_, err := r.rows(request{operation: "clear", access: node.IdempotentWrite}, func(tx *table.Tx) []table.Row {
 				return r.drop(tx, everything)
 			})
@@ -54,7 +54,7 @@ func batchOf(c node.Context, parameter string) (batch, error) {
 	var keys value.Builder
 	items := map[string][]int{}
 	for i := range c.Input(0) {
-		p := paramsOf(c, i)
+		p := parametersAt(c, i)
 		key := ""
 		if v := p.get(parameter); !v.Nullish() {
 			key = v.ToString()
@@ -82,7 +82,7 @@ func batchOf(c node.Context, parameter string) (batch, error) {
 // acrossExecutions outputs the new items, then those seen before. n8n reads the
 // whole history and then writes it back, with no lock between the two.
 func acrossExecutions(c node.Context, name string) (node.Output, error) {
-	p := paramsOf(c, 0)
+	p := parametersAt(c, 0)
 	parameter, record := "dedupeValue", recordKeys
 	switch p.text("logic") {
 	case "removeItemsUpToStoredIncrementalKey":
@@ -115,7 +115,7 @@ func acrossExecutions(c node.Context, name string) (node.Output, error) {
 }
 
 func recordKeys(r records, b batch, read []table.Row) (fresh, seen []string, err error) {
-	p := paramsOf(r.c, 0)
+	p := parametersAt(r.c, 0)
 	if size := p.get("options", "historySize").IntOr(10000); len(read)+len(r.c.Input(0)) > size {
 		p.fail("The history cannot hold more than %d keys", size)
 	}
@@ -180,7 +180,7 @@ func recordLatest(r records, b batch, read []table.Row) (fresh, seen []string, e
 }
 
 func withinInput(c node.Context) (node.Output, error) {
-	p := paramsOf(c, 0)
+	p := parametersAt(c, 0)
 	rule := distinct.Rule{
 		Compare: cmp.Or(p.text("compare"), "allFields"), Notation: field.Notation(!p.get("options", "disableDotNotation").Truthy()),
 		Trim: p.get("options", "removeOtherFields").Truthy(), AllowNull: c.Node().Version > 1,

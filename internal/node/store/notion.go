@@ -116,7 +116,7 @@ func buildNotion(w *workflow.Workflow, n *workflow.Node) (node.Model, error) {
 	return node.BuildFallback(w, n)
 }
 
-func (notion) at(p *params) records {
+func (notion) at(p *parameters) records {
 	r := notionService.at(p, notionTable)
 	r.view = func(row table.Row) value.Value {
 		id := text(row.Cells.Get("id"))
@@ -133,7 +133,7 @@ func (notion) at(p *params) records {
 }
 
 // shape returns how the node outputs a page.
-func (d notion) shape(p *params) func(cells value.Value) value.Value {
+func (d notion) shape(p *parameters) func(cells value.Value) value.Value {
 	simple := p.get("simple").Or(value.True).Truthy()
 	return func(cells value.Value) value.Value {
 		var properties value.Builder
@@ -213,7 +213,7 @@ func (p pageProperty) given(entry value.Value) value.Value {
 }
 
 // cells reads the properties that the node writes.
-func (notion) cells(p *params) value.Value {
+func (notion) cells(p *parameters) value.Value {
 	var b value.Builder
 	if title := p.text("title"); title != "" {
 		b.Set("name", value.String(title))
@@ -255,7 +255,7 @@ func dateCell(start, end value.Value) value.Value {
 	return value.Object(value.M("start", start), value.M("end", end), value.M("time_zone", value.Null))
 }
 
-func (d notion) create(p *params) ([]item.Item, error) {
+func (d notion) create(p *parameters) ([]item.Item, error) {
 	r, cells, shape := d.at(p), value.Assign(one("database", value.String(d.name(p))), d.cells(p)), d.shape(p)
 	if p.err != nil {
 		return nil, p.err
@@ -264,7 +264,7 @@ func (d notion) create(p *params) ([]item.Item, error) {
 	return r.shaped(rows, shape), err
 }
 
-func page(p *params) filter {
+func page(p *parameters) filter {
 	given := p.text("pageId")
 	if given == "" {
 		p.fail("The node has no page id")
@@ -273,7 +273,7 @@ func page(p *params) filter {
 	return where("id", value.String(given), func(cell value.Value) bool { return notionID(text(cell)) == id })
 }
 
-func (d notion) get(p *params) ([]item.Item, error) {
+func (d notion) get(p *parameters) ([]item.Item, error) {
 	r, f, shape := d.at(p), page(p), d.shape(p)
 	if p.err != nil {
 		return nil, p.err
@@ -283,7 +283,7 @@ func (d notion) get(p *params) ([]item.Item, error) {
 }
 
 // update takes a page that the table does not hold to exist, as updateByID does.
-func (d notion) update(p *params) ([]item.Item, error) {
+func (d notion) update(p *parameters) ([]item.Item, error) {
 	r, f, changes, shape := d.at(p), page(p), d.cells(p), d.shape(p)
 	if p.text("operation") == "archive" {
 		changes = one("archived", value.True)
@@ -295,7 +295,7 @@ func (d notion) update(p *params) ([]item.Item, error) {
 	return r.shaped(r.owned(rows), shape), err
 }
 
-func (d notion) query(p *params) ([]item.Item, error) {
+func (d notion) query(p *parameters) ([]item.Item, error) {
 	r, shape, limit := d.at(p), d.shape(p), p.limit(false, 50)
 	database := equals("database", value.String(d.name(p)))
 	f, source, ok := notionFilter(p)

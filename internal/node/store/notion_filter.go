@@ -10,7 +10,7 @@ import (
 
 // notionFilter returns a query's filter and its source. ok is false if the
 // filter cannot be evaluated.
-func notionFilter(p *params) (f filter, source value.Value, ok bool) {
+func notionFilter(p *parameters) (f filter, source value.Value, ok bool) {
 	all := p.text("matchType") == "allFilters"
 	switch old := p.get("options", "filter"); {
 	case old.Has("singleCondition"):

@@ -94,7 +94,7 @@ func (n namer) static() string {
 	return n.fixed.name
 }
 
-func (n namer) name(p *params) string {
+func (n namer) name(p *parameters) string {
 	if n.fixed != nil {
 		return n.fixed.name
 	}

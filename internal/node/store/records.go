@@ -35,7 +35,7 @@ type records struct {
 }
 
 // at returns a table for the item whose parameters p reads.
-func (s service) at(p *params, name string) records {
+func (s service) at(p *parameters, name string) records {
 	return records{service: s, c: p.c, item: p.item, table: name}
 }
 

@@ -52,7 +52,7 @@ func buildRedis(_ *workflow.Workflow, n *workflow.Node) (node.Model, error) {
 	default:
 		return model(node.Write, redisTable, nil), halt.Unsupported("the Redis operation %q is not modelled", name)
 	}
-	return model(access, redisTable, eachItem(func(p *params) ([]item.Item, error) {
+	return model(access, redisTable, eachItem(func(p *parameters) ([]item.Item, error) {
 		items, err := run(p)
 		if failure, ok := errors.AsType[*node.Error](err); ok {
 			return nil, node.Failf("%s", failure.Message)
@@ -63,7 +63,7 @@ func buildRedis(_ *workflow.Workflow, n *workflow.Node) (node.Model, error) {
 
 // argument reads a parameter that goes to Redis as it is. n8n's client sends
 // only strings.
-func argument(p *params, name string) string {
+func argument(p *parameters, name string) string {
 	v := value.String("")
 	if p.c.Node().Parameters.Has(name) {
 		v = p.get(name)
@@ -107,7 +107,7 @@ func expired(cells value.Value, nowMs float64) bool {
 }
 
 // expiry returns the cell to add to a key that the node gives a lifetime.
-func expiry(p *params) value.Value {
+func expiry(p *parameters) value.Value {
 	if !p.get("expire").Truthy() {
 		return value.EmptyObject
 	}
@@ -125,7 +125,7 @@ type command struct {
 	apply func(cells value.Value) (after, reply value.Value, err error)
 }
 
-func (k command) run(p *params) (value.Value, error) {
+func (k command) run(p *parameters) (value.Value, error) {
 	if p.err != nil {
 		return value.Undefined, p.err
 	}
@@ -161,7 +161,7 @@ var (
 	exampleList   = value.Array(value.String("{}"))
 )
 
-func redisGet(p *params) ([]item.Item, error) {
+func redisGet(p *parameters) ([]item.Item, error) {
 	wanted, absent, example := p.get("keyType").StrOr("automatic"), value.Null, exampleString
 	switch wanted {
 	case "hash":
@@ -188,13 +188,13 @@ func automatic(cells value.Value) value.Value {
 }
 
 // property outputs a reply under the node's property name.
-func property(p *params, reply value.Value, err error) ([]item.Item, error) {
+func property(p *parameters, reply value.Value, err error) ([]item.Item, error) {
 	name := text(p.get("propertyName").Or(value.String("propertyName")))
 	json, setErr := field.Notation(p.get("options", "dotNotation").Or(value.True).Truthy()).Set(value.EmptyObject, name, reply)
 	return single(p, json, cmp.Or(err, p.err, setErr))
 }
 
-func redisKeys(p *params) ([]item.Item, error) {
+func redisKeys(p *parameters) ([]item.Item, error) {
 	pattern, withValues := argument(p, "keyPattern"), p.get("getValues").Or(value.True).Truthy()
 	if p.err != nil {
 		return nil, p.err
@@ -222,7 +222,7 @@ func redisKeys(p *params) ([]item.Item, error) {
 	return single(p, one("keys", value.Array(keys...)), err)
 }
 
-func redisLength(p *params) ([]item.Item, error) {
+func redisLength(p *parameters) ([]item.Item, error) {
 	key := argument(p, "list")
 	reply, err := command{operation: "llen", access: node.Read, key: key, example: exampleList,
 		apply: func(cells value.Value) (_, reply value.Value, err error) {
@@ -231,21 +231,21 @@ func redisLength(p *params) ([]item.Item, error) {
 	return single(p, one(key, reply), err)
 }
 
-func redisDelete(p *params) ([]item.Item, error) {
+func redisDelete(p *parameters) ([]item.Item, error) {
 	_, err := command{operation: "delete", access: node.IdempotentWrite, key: argument(p, "key"), example: exampleString,
 		apply: func(value.Value) (after, reply value.Value, err error) { return }}.run(p)
 	return passed(p, err)
 }
 
 // passed outputs the input item as it came.
-func passed(p *params, err error) ([]item.Item, error) {
+func passed(p *parameters, err error) ([]item.Item, error) {
 	if err != nil {
 		return nil, err
 	}
 	return p.c.Input(0)[p.item : p.item+1 : p.item+1], nil
 }
 
-func redisSet(p *params) ([]item.Item, error) {
+func redisSet(p *parameters) ([]item.Item, error) {
 	v, as, lifetime := value.String(""), p.get("keyType").StrOr("automatic"), expiry(p)
 	if p.c.Node().Parameters.Has("value") {
 		v = p.get("value")
@@ -270,7 +270,7 @@ func redisSet(p *params) ([]item.Item, error) {
 	return passed(p, err)
 }
 
-func hashFields(p *params, v value.Value) value.Value {
+func hashFields(p *parameters, v value.Value) value.Value {
 	var fields value.Builder
 	if !p.get("valueIsJSON").Or(value.True).Truthy() {
 		words := strings.Split(v.ToString(), " ")
@@ -348,7 +348,7 @@ func setKey(cells value.Value, as string, v value.Value) (value.Value, error) {
 	return cells.With("value", value.Array(held...)).With("type", value.String("sets")), nil
 }
 
-func redisIncrement(p *params) ([]item.Item, error) {
+func redisIncrement(p *parameters) ([]item.Item, error) {
 	key, lifetime := argument(p, "key"), expiry(p)
 	if p.get("ttl").IntOr(60) <= 0 {
 		lifetime = value.EmptyObject
@@ -364,7 +364,7 @@ func redisIncrement(p *params) ([]item.Item, error) {
 	return single(p, one(key, reply), err)
 }
 
-func redisPush(p *params) ([]item.Item, error) {
+func redisPush(p *parameters) ([]item.Item, error) {
 	var pushed []value.Value
 	if pushed = p.get("messageData").Elems(); pushed == nil {
 		pushed = []value.Value{value.String(argument(p, "messageData"))}
@@ -385,7 +385,7 @@ func redisPush(p *params) ([]item.Item, error) {
 	return passed(p, err)
 }
 
-func redisPop(p *params) ([]item.Item, error) {
+func redisPop(p *parameters) ([]item.Item, error) {
 	atTail := p.get("tail").Truthy()
 	reply, err := command{operation: "pop", access: node.Write, key: argument(p, "list"), example: exampleList,
 		apply: func(cells value.Value) (after, reply value.Value, err error) {
@@ -409,7 +409,7 @@ func redisPop(p *params) ([]item.Item, error) {
 	return property(p, reply, err)
 }
 
-func redisPublish(p *params) ([]item.Item, error) {
+func redisPublish(p *parameters) ([]item.Item, error) {
 	body := value.Object(value.M("channel", value.String(argument(p, "channel"))), value.M("message", value.String(argument(p, "messageData"))))
 	if p.err != nil {
 		return nil, p.err

@@ -7,12 +7,12 @@ import (
 )
 
 // operation is what a node does for one input item.
-type operation func(p *params) ([]item.Item, error)
+type operation func(p *parameters) ([]item.Item, error)
 
 // eachItem runs an operation for every input item.
 func eachItem(run operation) func(node.Context) (node.Output, error) {
 	return func(c node.Context) (node.Output, error) {
-		return node.EachItem(c, func(i int, _ item.Item) ([]item.Item, error) { return run(paramsOf(c, i)) })
+		return node.EachItem(c, func(i int, _ item.Item) ([]item.Item, error) { return run(parametersAt(c, i)) })
 	}
 }
 
@@ -26,7 +26,7 @@ func model(access node.Access, name string, run func(node.Context) (node.Output,
 }
 
 // single returns one item for the input item, or the failure.
-func single(p *params, json value.Value, err error) ([]item.Item, error) {
+func single(p *parameters, json value.Value, err error) ([]item.Item, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func indexes(count int) []int {
 // flagged returns the first input item marked with an error, which is all that
 // some nodes output when they fail and are set to go on.
 func flagged(c node.Context, err error) item.Item {
-	failed := item.From(0, paramsOf(c, 0).input())
+	failed := item.From(0, parametersAt(c, 0).input())
 	failed.Error = one("message", value.String(err.Error()))
 	return failed
 }

@@ -106,7 +106,7 @@ func buildSheets(w *workflow.Workflow, n *workflow.Node) (node.Model, error) {
 
 // at returns the sheet, which the first item chooses for all.
 func (s sheet) at(c node.Context) (records, error) {
-	p := paramsOf(c, 0)
+	p := parametersAt(c, 0)
 	r := sheetsService.at(p, s.name(p))
 	r.standIns = s.standIns
 	return r, p.err
@@ -178,7 +178,7 @@ func (s sheet) read(c node.Context) (node.Output, error) {
 	}
 	var out []item.Item
 	for r.item = 0; r.item < count; r.item++ {
-		items, err := s.readFor(r, paramsOf(c, r.item))
+		items, err := s.readFor(r, parametersAt(c, r.item))
 		if err != nil {
 			return nil, err
 		}
@@ -187,14 +187,14 @@ func (s sheet) read(c node.Context) (node.Output, error) {
 	return node.Output{out}, nil
 }
 
-func (s sheet) readFor(r records, p *params) ([]item.Item, error) {
+func (s sheet) readFor(r records, p *parameters) ([]item.Item, error) {
 	var filters []filter
 	last := p.item
 	if s.version <= 4.1 {
 		last = max(len(p.c.Input(0))-1, 0)
 	}
 	for i := p.item; i <= last; i++ {
-		each := paramsOf(p.c, i)
+		each := parametersAt(p.c, i)
 		for _, condition := range each.get("filtersUI", "values").Elems() {
 			filters = append(filters, holds(text(condition.Get("lookupColumn")), orBlank(condition, "lookupValue")))
 		}
@@ -245,7 +245,7 @@ func byFilter(rows []table.Row, filters []filter, firstOnly bool) []table.Row {
 }
 
 // oldOutput is what versions 1 and 2 make of the rows that they found.
-func (sheet) oldOutput(r records, p *params, rows []table.Row) []item.Item {
+func (sheet) oldOutput(r records, p *parameters, rows []table.Row) []item.Item {
 	if len(rows) == 0 && p.get("options", "continue").Truthy() {
 		return []item.Item{item.From(r.item, value.EmptyObject)}
 	}
@@ -258,7 +258,7 @@ func (s sheet) lookup(c node.Context) (node.Output, error) {
 	r, err := s.at(c)
 	filters := make([]filter, len(c.Input(0)))
 	for i := range filters {
-		p := paramsOf(c, i)
+		p := parametersAt(c, i)
 		filters[i] = holds(p.text("lookupColumn"), value.String(p.text("lookupValue")))
 		err = cmp.Or(err, p.err)
 	}
@@ -266,7 +266,7 @@ func (s sheet) lookup(c node.Context) (node.Output, error) {
 		return nil, err
 	}
 	rows, err := s.find(r, anyOf(filters...))
-	p := paramsOf(c, 0)
+	p := parametersAt(c, 0)
 	if p.get("options", "returnAllMatches").Truthy() {
 		return node.Output{s.oldOutput(r, p, byFilter(rows, filters, false))}, err
 	}
@@ -290,7 +290,7 @@ func (s sheet) delete(c node.Context) (node.Output, error) {
 		return nil, halt.Unsupported("deleting by sheet id in Google Sheets version %v is not modelled", s.version)
 	}
 	for r.item = range c.Input(0) {
-		p := paramsOf(c, r.item)
+		p := parametersAt(c, r.item)
 		if p.text("toDelete") == "columns" {
 			return nil, halt.Unsupported("deleting the columns of a sheet by letter is not modelled")
 		}
@@ -335,7 +335,7 @@ const allRows = 1 << 30
 func (s sheet) clear(c node.Context) (node.Output, error) {
 	r, err := s.at(c)
 	for r.item = 0; r.item < len(c.Input(0)) && err == nil && (r.item == 0 || s.version >= 3); r.item++ {
-		p := paramsOf(c, r.item)
+		p := parametersAt(c, r.item)
 		start, count := 1, allRows
 		switch what := p.text("clear"); {
 		case what == "specificRows":
@@ -354,7 +354,7 @@ func (s sheet) clear(c node.Context) (node.Output, error) {
 
 // rowsOfRange returns the rows of a range such as "Sheet1!A2:F". A range that
 // starts in the first column is taken to span the others.
-func rowsOfRange(p *params) (start, count int) {
+func rowsOfRange(p *parameters) (start, count int) {
 	cells := p.get("range").StrOr("A:F")
 	from, to, isRange := strings.Cut(strings.ToUpper(cells[strings.LastIndexByte(cells, '!')+1:]), ":")
 	if column := strings.TrimRight(from, "0123456789"); isRange && column != "" && column != "A" || !isRange && strings.Contains(cells, "!") {

@@ -19,7 +19,7 @@ const (
 	noCells    = "nothing"
 )
 
-func (s sheet) dataMode(p *params) string {
+func (s sheet) dataMode(p *parameters) string {
 	switch {
 	case s.version < 3:
 		return fromInput
@@ -30,7 +30,7 @@ func (s sheet) dataMode(p *params) string {
 }
 
 // values reads what the node writes for one item.
-func (s sheet) values(p *params, mode string) value.Value {
+func (s sheet) values(p *parameters, mode string) value.Value {
 	switch {
 	case mode == fromInput:
 		return s.known(p, p.input())
@@ -55,7 +55,7 @@ func (s sheet) values(p *params, mode string) value.Value {
 }
 
 // known deals with an item's fields that the sheet has no column for.
-func (s sheet) known(p *params, fields value.Value) value.Value {
+func (s sheet) known(p *parameters, fields value.Value) value.Value {
 	handling := p.text("options", "handlingExtraData")
 	if s.blanks.Len() == 0 || handling != "ignoreIt" && handling != "error" {
 		return fields
@@ -68,7 +68,7 @@ func (s sheet) known(p *params, fields value.Value) value.Value {
 }
 
 // entered returns values as the sheet stores them. Null and undefined write nothing.
-func (s sheet) entered(p *params, values value.Value) value.Value {
+func (s sheet) entered(p *parameters, values value.Value) value.Value {
 	format := cmp.Or(p.text("options", "cellFormat"), p.text("options", "valueInputMode"))
 	parses := format == "USER_ENTERED" || format == "" && s.version >= 4.1
 	var b value.Builder
@@ -105,7 +105,7 @@ func (s sheet) echo(c node.Context, mode string, values []value.Value) node.Outp
 
 func (s sheet) append(c node.Context) (node.Output, error) {
 	r, err := s.at(c)
-	mode := s.dataMode(paramsOf(c, 0))
+	mode := s.dataMode(parametersAt(c, 0))
 	if err != nil || mode == noCells {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func (s sheet) append(c node.Context) (node.Output, error) {
 	r.items = indexes(len(values))
 	rows := make([]value.Value, len(values))
 	for i := range rows {
-		rows[i] = value.Assign(s.blanks, s.entered(paramsOf(c, 0), values[i]))
+		rows[i] = value.Assign(s.blanks, s.entered(parametersAt(c, 0), values[i]))
 	}
 	_, err = r.insert(value.Undefined, rows...)
 	return s.echo(c, mode, values), err
@@ -125,7 +125,7 @@ func (s sheet) append(c node.Context) (node.Output, error) {
 func (s sheet) allValues(c node.Context, mode string) ([]value.Value, error) {
 	values := make([]value.Value, len(c.Input(0)))
 	for i := range values {
-		p := paramsOf(c, i)
+		p := parametersAt(c, i)
 		if values[i] = s.values(p, mode); p.err != nil {
 			return nil, p.err
 		}
@@ -144,7 +144,7 @@ type edit struct {
 // update finds its rows in one request and writes them, by place, in another.
 func (s sheet) update(c node.Context, orAppend bool) (node.Output, error) {
 	r, err := s.at(c)
-	p := paramsOf(c, 0)
+	p := parametersAt(c, 0)
 	if columns := c.Node().Parameters.Get("columns"); err == nil && s.version >= 4 && columns.Get("schema").Len()+columns.Get("matchingColumns").Len() == 0 {
 		return s.unconfigured(r)
 	}
@@ -155,7 +155,7 @@ func (s sheet) update(c node.Context, orAppend bool) (node.Output, error) {
 	count := len(c.Input(0))
 	values, edits, filters := make([]value.Value, count), make([]edit, count), make([]filter, count)
 	for i := range edits {
-		p := paramsOf(c, i)
+		p := parametersAt(c, i)
 		values[i] = s.updatedValues(p, mode, column)
 		filters[i] = holds(column, values[i].Get(column))
 		if edits[i] = (edit{cells: s.entered(p, values[i]), match: filters[i]}); p.err != nil {
@@ -186,7 +186,7 @@ func (s sheet) update(c node.Context, orAppend bool) (node.Output, error) {
 // unconfigured stands in for an update that has never seen its sheet, as in a
 // fresh template. Which row it will change is not known, so it changes none.
 func (s sheet) unconfigured(r records) (node.Output, error) {
-	mode, name := s.dataMode(paramsOf(r.c, 0)), r.c.Node().Name
+	mode, name := s.dataMode(parametersAt(r.c, 0)), r.c.Node().Name
 	values, err := s.allValues(r.c, mode)
 	if err != nil {
 		return nil, err
@@ -202,7 +202,7 @@ func (s sheet) unconfigured(r records) (node.Output, error) {
 	return s.echo(r.c, mode, values), err
 }
 
-func (s sheet) matchingColumn(p *params) string {
+func (s sheet) matchingColumn(p *parameters) string {
 	switch {
 	case s.version < 3:
 		return p.get("key").StrOr("id")
@@ -217,7 +217,7 @@ func (s sheet) matchingColumn(p *params) string {
 	return column
 }
 
-func (s sheet) updatedValues(p *params, mode, column string) value.Value {
+func (s sheet) updatedValues(p *parameters, mode, column string) value.Value {
 	values := s.values(p, mode)
 	if mode == fromInput {
 		return values

@@ -46,8 +46,8 @@ func supabaseName(get func(...string) value.Value) string {
 	return "supabase:" + name
 }
 
-func supabaseTable(p *params) records {
-	chooser := paramsOf(p.c, 0)
+func supabaseTable(p *parameters) records {
+	chooser := parametersAt(p.c, 0)
 	r := supabase.at(p, supabaseName(chooser.get))
 	p.err = cmp.Or(p.err, chooser.err)
 	// Supabase gives a new table these two columns.
@@ -57,7 +57,7 @@ func supabaseTable(p *params) records {
 	return r
 }
 
-func supabaseRow(p *params) value.Value {
+func supabaseRow(p *parameters) value.Value {
 	if p.text("dataToSend") == "autoMapInputData" {
 		return p.input().Without(texts(p.get("inputsToIgnore"))...)
 	}
@@ -66,12 +66,12 @@ func supabaseRow(p *params) value.Value {
 
 // supabaseCreate inserts all items in one statement.
 func supabaseCreate(c node.Context) (node.Output, error) {
-	p := paramsOf(c, 0)
+	p := parametersAt(c, 0)
 	r, stamp := supabaseTable(p), one("created_at", timestamp(c.Now()))
 	r.items = indexes(len(c.Input(0)))
 	rows := make([]value.Value, len(r.items))
 	for i := range rows {
-		each := paramsOf(c, i)
+		each := parametersAt(c, i)
 		rows[i] = supabaseRow(each)
 		if err := cmp.Or(p.err, each.err); err != nil {
 			return nil, err
@@ -117,7 +117,7 @@ type restQuery struct {
 	opaque bool
 }
 
-func supabaseQuery(p *params) restQuery {
+func supabaseQuery(p *parameters) restQuery {
 	operation, q := p.text("operation"), restQuery{filter: everything}
 	if kind := p.text("filterType"); operation != "get" && kind == "none" {
 		return q
@@ -141,7 +141,7 @@ func supabaseQuery(p *params) restQuery {
 	return q
 }
 
-func supabaseGet(p *params) ([]item.Item, error) {
+func supabaseGet(p *parameters) ([]item.Item, error) {
 	r, q := supabaseTable(p), supabaseQuery(p)
 	if p.text("operation") == "getAll" {
 		q.limit = cmp.Or(q.limit, p.limit(false, 50))
@@ -157,7 +157,7 @@ func supabaseGet(p *params) ([]item.Item, error) {
 	return r.output(first(r.sorted(rows, q.keys), q.limit), err)
 }
 
-func supabaseChange(p *params) ([]item.Item, error) {
+func supabaseChange(p *parameters) ([]item.Item, error) {
 	r, q, changes := supabaseTable(p), supabaseQuery(p), supabaseRow(p)
 	switch {
 	case p.err != nil:

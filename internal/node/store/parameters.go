@@ -9,17 +9,17 @@ import (
 	"retryproof/internal/value"
 )
 
-// params reads the parameters of one input item. It keeps the first failure,
+// parameters reads the parameters of one input item. It keeps the first failure,
 // so that an operation reads all that it needs and checks once.
-type params struct {
+type parameters struct {
 	c    node.Context
 	item int
 	err  error
 }
 
-func paramsOf(c node.Context, item int) *params { return &params{c: c, item: item} }
+func parametersAt(c node.Context, item int) *parameters { return &parameters{c: c, item: item} }
 
-func (p *params) get(path ...string) value.Value {
+func (p *parameters) get(path ...string) value.Value {
 	if p.err != nil {
 		return value.Undefined
 	}
@@ -29,10 +29,10 @@ func (p *params) get(path ...string) value.Value {
 }
 
 // text reads a parameter, or the value of a resource locator, as a string.
-func (p *params) text(path ...string) string { return text(located(p.get(path...))) }
+func (p *parameters) text(path ...string) string { return text(located(p.get(path...))) }
 
 // input returns the JSON of the item.
-func (p *params) input() value.Value {
+func (p *parameters) input() value.Value {
 	if items := p.c.Input(0); p.item < len(items) {
 		return items[p.item].JSON
 	}
@@ -40,7 +40,7 @@ func (p *params) input() value.Value {
 }
 
 // limit reads the usual pair of Return All and Limit. It returns 0 for all.
-func (p *params) limit(allByDefault bool, defaultLimit int) int {
+func (p *parameters) limit(allByDefault bool, defaultLimit int) int {
 	if p.get("returnAll").Or(value.Bool(allByDefault)).Truthy() {
 		return 0
 	}
@@ -49,7 +49,7 @@ func (p *params) limit(allByDefault bool, defaultLimit int) int {
 
 // mapped reads the cells that a resource mapper writes, which are the item's
 // own fields if it maps automatically.
-func (p *params) mapped() value.Value {
+func (p *parameters) mapped() value.Value {
 	if p.text("columns", "mappingMode") == "autoMapInputData" {
 		return p.input()
 	}
@@ -57,7 +57,7 @@ func (p *params) mapped() value.Value {
 }
 
 // fail records a failure of the node, unless there is one already.
-func (p *params) fail(format string, args ...any) {
+func (p *parameters) fail(format string, args ...any) {
 	if p.err == nil {
 		p.err = node.Failf(format, args...)
 	}

@@ -52,8 +52,7 @@ func (c *checkpoint) clone() checkpoint {
 	return copied
 }
 
-func newDriver(p *Program, origin *checkpoint, replay []Reply) *driver {
-	from := origin.clone()
+func newDriver(p *Program, from checkpoint, replay []Reply) *driver {
 	d := &driver{progress: from.progress, program: p, top: from.execution, replay: replay}
 	d.coroutine = p.takeCoroutine(d)
 	return d

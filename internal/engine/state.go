@@ -129,7 +129,7 @@ func (s *State) Runs() []*Run {
 
 // Begin starts an execution and runs it up to its first ask.
 func (p *Program) Begin(start *Start) *State {
-	origin := &checkpoint{
+	origin := checkpoint{
 		progress:  progress{start: start, clockMs: start.AtMs, asks: make([]int32, len(p.Sites))},
 		execution: newExecution(start.Trigger, start.Items, start.Seed),
 	}
@@ -147,7 +147,7 @@ func (s *State) Next(reply Reply) *State {
 	d := s.live
 	s.live = nil
 	if d == nil || d.coroutine.stopped {
-		d = newDriver(s.origin.program, s.origin, append(slices.Clip(s.replies), reply))
+		d = newDriver(s.origin.program, s.origin.clone(), append(slices.Clip(s.replies), reply))
 	}
 	next := d.resume(reply)
 	s.children = append(s.children, child{hash, next})

@@ -139,22 +139,12 @@ func (t *Template) eval(f *frame) (value.Value, error) {
 
 // assemble builds a container from its evaluated members.
 func (t *Template) assemble(f *frame) (value.Value, error) {
-	keys := t.source.Keys()
-	elems := make([]value.Value, 0, len(t.source.Elems()))
-	members := make([]value.Member, 0, len(keys))
+	values := make([]value.Value, len(t.children))
 	for i := range t.children {
-		v, err := t.children[i].eval(f)
-		switch {
-		case err != nil:
+		var err error
+		if values[i], err = t.children[i].eval(f); err != nil {
 			return value.Undefined, err
-		case t.source.IsArray():
-			elems = append(elems, v)
-		default:
-			members = append(members, value.M(keys[i], v))
 		}
 	}
-	if t.source.IsArray() {
-		return value.Array(elems...), nil
-	}
-	return value.Object(members...), nil
+	return t.source.Refilled(values), nil
 }

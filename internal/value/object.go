@@ -153,13 +153,19 @@ func (v Value) With(key string, member Value) Value {
 		if i := v.box.find(key); i >= 0 {
 			values := slices.Clone(v.box.values)
 			values[i] = member
-			return Value{kind: KindObject, box: &container{keys: v.box.keys, values: values, index: v.box.index}}
+			return v.Refilled(values)
 		}
 	}
 	b := Builder{keys: make([]string, 0, v.Len()+1), values: make([]Value, 0, v.Len()+1)}
 	b.Assign(v)
 	b.Set(key, member)
 	return b.Value()
+}
+
+// Refilled returns the array or object with as many other values in place of its
+// own, which it takes over. An object's keys are shared, not copied.
+func (v Value) Refilled(values []Value) Value {
+	return Value{kind: v.kind, box: &container{keys: v.box.keys, values: values, index: v.box.index}}
 }
 
 // WithIn returns the object with a nested member set, making objects on the way.

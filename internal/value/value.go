@@ -212,5 +212,5 @@ func (v Value) MapStrings(change func(string) string) Value {
 	if changed == nil {
 		return v
 	}
-	return Value{kind: v.kind, box: &container{keys: v.box.keys, values: changed, index: v.box.index}}
+	return v.Refilled(changed)
 }

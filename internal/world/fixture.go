@@ -3,6 +3,7 @@ package world
 import (
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"retryproof/internal/node"
@@ -48,9 +49,9 @@ func (a Answer) at(repeat int) value.Value {
 }
 
 // DefaultAnswer is what a provider says when neither a fixture nor the catalog knows better.
-func DefaultAnswer() value.Value {
+var DefaultAnswer = sync.OnceValue(func() value.Value {
 	return value.Object(value.M("id", value.String("fx_"+node.Unique)), value.M("status", value.String("succeeded")))
-}
+})
 
 // Expand replaces node.Unique by a nine-digit number that seed fixes. Each
 // element of an array gets its own.
@@ -67,11 +68,11 @@ func Expand(v value.Value, seed uint64) value.Value {
 		}
 		return value.Array(elems...)
 	case value.KindObject:
-		var object value.Builder
-		for key, member := range v.Members() {
-			object.Set(key, Expand(member, seed))
+		members := make([]value.Value, 0, v.Len())
+		for _, member := range v.Members() {
+			members = append(members, Expand(member, seed))
 		}
-		return object.Value()
+		return v.Refilled(members)
 	}
 	return v
 }

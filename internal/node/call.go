@@ -5,7 +5,7 @@ import (
 	"retryproof/internal/value"
 )
 
-// Unique, inside a string of a sample or fixture, stands for a number. In the
+// Unique stands for a number inside a string of a sample or fixture. In the
 // answer to a write or from a language model it differs between attempts; in
 // the answer to any other read it depends on the request alone.
 const Unique = "{{unique}}"

@@ -140,13 +140,3 @@ func TestASavedExecutionGivesTheEventAndAnswersButNoSecret(t *testing.T) {
 		t.Errorf("draft %s", text)
 	}
 }
-
-func TestCoverAddsOnlyWhatIsNotListed(t *testing.T) {
-	d := draft(t, propose.Options{}, webhook(), redis("Count", "incr", "$json.body.id"), post("Send", "1"))
-	c := contract.New("test")
-	c.AddEffect("Send", "money", "")
-	propose.Cover(c, d.program)
-	if len(c.Effects) != 2 || c.Effects[0].Harm != "money" || c.Effects[1].Role != contract.Guard || len(c.Invariants) != 2 {
-		t.Errorf("effects %v, invariants %v", c.Effects, c.Invariants)
-	}
-}

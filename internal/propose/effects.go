@@ -16,17 +16,10 @@ import (
 	"retryproof/internal/value"
 )
 
-// Cover lists every write on a path that the contract does not list yet, as a
-// guard or as an effect with both invariants.
-func Cover(c *contract.Contract, program *engine.Program) {
-	roles, _ := assignRoles(program, symbolic.NewGraph(program))
-	cover(c, program, roles)
-}
-
+// cover lists every write on a path, as a guard or as an effect with both invariants.
 func cover(c *contract.Contract, program *engine.Program, roles []contract.Role) {
 	for _, site := range program.Reachable(program.Triggers()...) {
-		listed := slices.ContainsFunc(c.Effects, func(e contract.Effect) bool { return e.Node == site.Name })
-		if program.Writes(site) && !listed {
+		if program.Writes(site) {
 			c.AddEffect(site.Name, cmp.Or(site.Model.Harm, node.Record), roles[site.Index])
 		}
 	}

@@ -130,7 +130,8 @@ func (x *explorer) isPrivate(s *state, e *world.Execution) bool {
 	case engine.AskCall:
 		op := x.setting.Operation(&s.world, e)
 		x.observe(e.Event, e.State, op)
-		return !x.lookupSites[e.State.Site] && !x.touchesShared(op)
+		// Calls with one idempotency key make one effect and hear one answer, in any order.
+		return !x.lookupSites[e.State.Site] && (e.State.Call.Store == nil || !x.touchesShared(op))
 	}
 	return true
 }

@@ -166,7 +166,7 @@ func (s *search) explore(ctx context.Context) error {
 		}
 		steps := s.steps + s.program.NodeRuns() - firstRuns
 		if steps >= s.contract.Bounds.Steps || (s.options.Draft && s.failing && steps >= triageSteps) {
-			x.leaveUndecided(fmt.Sprintf("The search used up its budget of steps with %d faults injected. Raise bounds.steps in the contract.", next.from.faults+next.move.faults))
+			x.leaveUndecided(fmt.Sprintf("The search used up its budget of steps at fault count %d. Raise bounds.steps in the contract.", next.from.faults+next.move.faults))
 			x.retired = true
 			continue
 		}

@@ -260,6 +260,20 @@ func TestACancelledSearchStops(t *testing.T) {
 	}
 }
 
+func TestALongChainOfKeyedCallsPasses(t *testing.T) {
+	f, last := webhookFlow("lastNode"), "Start"
+	for i := range 12 {
+		name := fmt.Sprint("call", i)
+		f.post(name, eventID)
+		f.chain(last, name)
+		last = name
+	}
+	program := compile(t, importOne(t, f.json("w")))
+	if r := run(t, program, plan(program, "unknown"), Options{}); r.Verdict != Pass {
+		t.Errorf("got %s (%s)", r.Verdict, r.Reason)
+	}
+}
+
 func TestAWriteThatGuardsNothingIsAnEffect(t *testing.T) {
 	for stops, want := range map[bool]contract.Role{true: contract.Guard, false: ""} {
 		f := webhookFlow("lastNode")

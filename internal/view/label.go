@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"retryproof/internal/node"
+	"retryproof/internal/node/call"
 	"retryproof/internal/workflow"
 )
 
@@ -20,16 +20,7 @@ func typeWords(n *workflow.Node) string {
 }
 
 func words(camel string) string {
-	var spaced strings.Builder
-	previous := ' '
-	for _, r := range camel {
-		if unicode.IsUpper(r) && unicode.IsLower(previous) {
-			spaced.WriteByte(' ')
-		}
-		spaced.WriteRune(r)
-		previous = r
-	}
-	parts := strings.Fields(spaced.String())
+	parts := call.Words(camel)
 	for i, part := range parts {
 		if parts[i] = Capital(part); slices.Contains([]string{"Http", "Html", "Xml", "Ai", "Lm", "Llm", "Sql", "Rss", "Mcp", "Ftp", "Ssh", "Jwt", "Aws"}, parts[i]) {
 			parts[i] = strings.ToUpper(part)

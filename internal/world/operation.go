@@ -87,10 +87,13 @@ func (s *Setting) operate(w *World, e *Execution, body value.Value) *Operation {
 			return err
 		})
 	} else {
+		key := s.honouredKey(call, tx)
 		if op.Answer.Body = body; !body.Defined() {
-			op.Answer.Body = s.answer(e)
+			op.Answer.Body = s.answer(e, key)
 		}
-		s.applyKey(op, call, tx)
+		if key != "" {
+			applyKey(op, KeyTablePrefix+call.Request.Host, key, tx)
+		}
 	}
 	op.Reads, op.Assumptions = tx.Reads, tx.Assumptions
 	if op.Answer.Err != nil {
@@ -98,13 +101,7 @@ func (s *Setting) operate(w *World, e *Execution, body value.Value) *Operation {
 		return op
 	}
 	if call.Store != nil {
-		op.traceHash = op.Answer.Result.Value.Hash()
-	}
-	for _, row := range op.Answer.Result.Rows {
-		op.traceHash = value.Mix(op.traceHash, row.Hash())
-	}
-	for _, change := range tx.Changes {
-		op.traceHash = value.Mix(op.traceHash, change.After.Hash())
+		op.traceHash = traceHash(op.Answer.Result, tx.Changes)
 	}
 	op.Changes, op.stores = tx.Changes, tx.Commit()
 	op.storesHash = op.stores.Hash(func(string) bool { return true })
@@ -112,6 +109,17 @@ func (s *Setting) operate(w *World, e *Execution, body value.Value) *Operation {
 		op.Writes = writes(e, op.Changes)
 	}
 	return op
+}
+
+func traceHash(result node.StoreResult, changes []table.Change) uint64 {
+	hash := result.Value.Hash()
+	for _, row := range result.Rows {
+		hash = value.Mix(hash, row.Hash())
+	}
+	for _, change := range changes {
+		hash = value.Mix(hash, change.After.Hash())
+	}
+	return hash
 }
 
 // Fixture returns a provider's answer to the call, before node.Unique is replaced.
@@ -126,12 +134,16 @@ func (s *Setting) Fixture(event int, state *engine.State) value.Value {
 	return DefaultAnswer()
 }
 
-func (s *Setting) answer(e *Execution) value.Value {
+func (s *Setting) answer(e *Execution, key string) value.Value {
 	state := e.State
 	seed := value.Mix(s.eventSeed(e.Event), value.HashString(state.Site.Name))
-	if state.Call.Access.Writes() || state.Call.Generative {
+	switch {
+	case key != "":
+		// Every attempt hears the same, so it must not matter which came first.
+		seed = value.Mix(seed, value.HashString(key))
+	case state.Call.Access.Writes() || state.Call.Generative:
 		seed = value.Mix(value.Mix(seed, uint64(e.Attempt)), uint64(state.Nth))
-	} else {
+	default:
 		seed = value.Mix(value.Mix(seed, value.HashString(state.Lineages[0].Path)), uint64(state.Repeat))
 	}
 	return Expand(s.Fixture(e.Event, state), seed)
@@ -142,19 +154,23 @@ func KeyAssumption(host string) table.Assumption {
 	return table.Assumption{ID: "idempotency_key:" + host, Text: host + " honours the idempotency key that the workflow sends."}
 }
 
-// applyKey makes a provider that has seen the call's key give its first answer again.
-func (s *Setting) applyKey(op *Operation, call *node.Call, tx *table.Tx) {
+// honouredKey returns the key under which the provider keeps the call's answer, or "".
+func (s *Setting) honouredKey(call *node.Call, tx *table.Tx) string {
 	if call.IdempotencyKey == "" || call.KeySupport == node.KeyIgnored || !call.Access.Writes() {
-		return
+		return ""
 	}
 	if call.KeySupport == node.KeyUnknown {
 		assumption := KeyAssumption(call.Request.Host)
 		if slices.Contains(s.Denied, assumption.ID) {
-			return
+			return ""
 		}
 		tx.Assume(assumption)
 	}
-	name, key := KeyTablePrefix+call.Request.Host, call.Request.Path+" "+call.IdempotencyKey
+	return call.Request.Path + " " + call.IdempotencyKey
+}
+
+// applyKey makes a provider that has seen the key give its first answer again.
+func applyKey(op *Operation, name, key string, tx *table.Tx) {
 	if rows := tx.Scan(name, func(row table.Row) bool { return row.Cells.Get("key").Str() == key }); len(rows) > 0 {
 		op.Answer.Body, op.Replayed = rows[0].Cells.Get("answer"), true
 		return

@@ -197,21 +197,29 @@ func (r *Renderer) customary(s *Slot, sample value.Value, kind Kind) (value.Valu
 }
 
 func (r *Renderer) object(s *Slot, object value.Value, position int) value.Value {
+	var fields value.Builder
+	fields.Assign(object)
+	var absent []string
+	changed := false
 	for _, child := range s.Children {
-		before := object.Get(child.Name)
+		before := fields.Get(child.Name)
 		if child.Step != Field || !before.Defined() && !child.Open() {
 			continue
 		}
-		if after := r.slot(child, before, position); after.Defined() {
-			object = object.With(child.Name, after)
-		} else {
-			object = object.Without(child.Name)
+		after := r.slot(child, before, position)
+		if !after.Defined() {
+			absent = append(absent, child.Name)
+			continue
 		}
-		if child.Name == AnyKey && object.Has(AnyKey) {
-			object = object.With(AnyKey+"2", r.slot(child, before, position+2))
+		changed = true
+		if fields.Set(child.Name, after); child.Name == AnyKey {
+			fields.Set(AnyKey+"2", r.slot(child, before, position+2))
 		}
 	}
-	return object
+	if changed {
+		object = fields.Value()
+	}
+	return object.Without(absent...)
 }
 
 func (r *Renderer) list(s *Slot, sample value.Value, position int) value.Value {

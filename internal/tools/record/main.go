@@ -20,18 +20,17 @@ import (
 
 func main() {
 	simulator := flag.String("compare", "", "compare with the traces of this retryproof `binary`, and write nothing")
-	timed := flag.Bool("time", false, "time n8n on the first delivery of the first case, and write nothing")
 	scanner := flag.String("replay", "", "take workflow files, and replay what this retryproof `binary` finds in them")
 	flag.Parse()
-	if err := run(*simulator, *scanner, *timed, flag.Args()); err != nil {
+	if err := run(*simulator, *scanner, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "record:", err)
 		os.Exit(1)
 	}
 }
 
-func run(simulator, scanner string, timed bool, dirs []string) error {
+func run(simulator, scanner string, dirs []string) error {
 	if len(dirs) == 0 {
-		return errors.New("usage: record [-compare BINARY | -time] FOLDERS, or record -replay BINARY WORKFLOWS")
+		return errors.New("usage: record [-compare BINARY] FOLDERS, or record -replay BINARY WORKFLOWS")
 	}
 	if err := differential.Isolate(); err != nil {
 		return err
@@ -44,9 +43,6 @@ func run(simulator, scanner string, timed bool, dirs []string) error {
 	cases, err := differential.ReadCases(dirs...)
 	if err != nil {
 		return err
-	}
-	if timed {
-		return timeN8N(ctx, cases[0])
 	}
 	return differential.PlayCases(ctx, cases, func(c differential.Case, observed *differential.Observed) error {
 		fmt.Println(c.Dir, "effects:", observed.Effects)
@@ -86,20 +82,4 @@ func compareWith(ctx context.Context, simulator, dir string, recording []byte) e
 		problems = append(problems, errors.New(difference.String()))
 	}
 	return errors.Join(problems...)
-}
-
-func timeN8N(ctx context.Context, c differential.Case) error {
-	if len(c.Scenario.Deliveries) == 0 {
-		return errors.New("the case has no delivery to time")
-	}
-	lab, workflows, err := differential.Start(ctx, c.Workflow)
-	if err != nil {
-		return err
-	}
-	usual, usualErr := lab.Time(ctx, workflows[0], c.Scenario.Deliveries[0])
-	legacy, legacyErr := lab.Time(ctx, workflows[0], c.Scenario.Deliveries[0], "N8N_EXPRESSION_ENGINE=legacy")
-	if err := errors.Join(usualErr, legacyErr, lab.Close()); err != nil {
-		return err
-	}
-	return json.NewEncoder(os.Stdout).Encode(map[string]any{"n8nVersion": lab.Version, "default": usual, "legacyExpressions": legacy})
 }

@@ -49,6 +49,8 @@ type drafter struct {
 	// operands and runLimit belong to the probe that is running.
 	runLimit int
 	operands map[operand]value.Value
+	// fallbacks caches replaceable.
+	fallbacks map[int][]string
 }
 
 // Draft returns an unapproved contract. The same input gives the same draft.

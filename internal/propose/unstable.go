@@ -9,7 +9,6 @@ import (
 
 	"retryproof/internal/contract"
 	"retryproof/internal/propose/shape"
-	"retryproof/internal/value"
 )
 
 // perAttempt reports whether a slot is a header that senders make anew for each attempt, or a piece of one.
@@ -48,17 +47,25 @@ var freshFallback = sync.OnceValue(func() *regexp.Regexp {
 
 // fallsBack reports whether a node that reads the slot puts a fresh value in its place when it is missing.
 func (d *drafter) fallsBack(slot *shape.Slot) bool {
-	var within func(v value.Value) bool
-	within = func(v value.Value) bool {
-		for _, member := range v.Members() {
-			if within(member) {
-				return true
+	return slices.ContainsFunc(slot.Readers, func(site int) bool { return slices.Contains(d.replaceable(site), slot.Name) })
+}
+
+// replaceable returns the fields for which a site has a fresh fallback. The pattern is slow, so it runs once a site.
+func (d *drafter) replaceable(site int) []string {
+	fields, known := d.fallbacks[site]
+	if !known {
+		d.program.Sites[site].Node.Parameters.MapStrings(func(text string) string {
+			for _, found := range freshFallback().FindAllString(text, -1) {
+				fields = append(fields, names(found)...)
 			}
+			return text
+		})
+		if d.fallbacks == nil {
+			d.fallbacks = map[int][]string{}
 		}
-		return slices.ContainsFunc(v.Elems(), within) || strings.Contains(v.Str(), slot.Name) &&
-			slices.ContainsFunc(freshFallback().FindAllString(v.Str(), -1), func(found string) bool { return slices.Contains(names(found), slot.Name) })
+		d.fallbacks[site] = fields
 	}
-	return slices.ContainsFunc(slot.Readers, func(site int) bool { return within(d.program.Sites[site].Node.Parameters) })
+	return fields
 }
 
 // names returns the field names in a piece of JavaScript, less that of the execution's id.

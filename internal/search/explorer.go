@@ -169,4 +169,3 @@ func (x *explorer) isSpent(s *state) bool {
 	}
 	return !slices.ContainsFunc(x.openNeeds, func(n need) bool { return !n.met(s.ledger) })
 }
-

@@ -193,7 +193,7 @@ func (x *explorer) offerFaults(s *state, index int, at *engine.State) {
 	// A node that simply fails does the same whatever the error says.
 	tellsApart := at.Site.Node.OnError != workflow.StopWorkflow || at.Site.Nested || call.Inspected || x.options.naive
 	for rank, fault := range world.Faults() {
-		kind, distinct := contract.UnknownOutcome, tellsApart
+		kind, distinct := contract.UnknownOutcome, false
 		switch fault {
 		case world.Refusal:
 			kind, distinct = contract.Refusal, (call.Store == nil || call.Refusable) && (tellsApart || x.isEffect(at) || !x.mayInject(s, contract.UnknownOutcome))

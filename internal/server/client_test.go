@@ -294,7 +294,13 @@ const (
 // long returns an approved plan whose full search ends only with its step budget.
 func (c client) long(steps int) plan {
 	c.t.Helper()
-	p := c.analyse(chain("long", keyedCall, keyedCall, keyedCall, keyedCall, keyedCall, keyedCall, keyedCall, keyedCall))
+	// Every order in which executions overwrite these keys leaves another state.
+	var nodes []string
+	for i := range 4 {
+		nodes = append(nodes, fmt.Sprintf(`"type": "n8n-nodes-base.redis", "typeVersion": 1,
+			"parameters": {"operation": "set", "key": "=k%d{{ $('N0').item.json.body.id }}", "keyType": "string", "value": "={{ $execution.id }}"}`, i))
+	}
+	p := c.analyse(chain("long", append(nodes, keyedCall)...))
 	bounds := value.MustParse(fmt.Sprintf(`{"faults": 4, "overlap": 4, "steps": %d}`, steps))
 	return p.edit(`{"approved": true, "plan": ` + p.Get("plan").With("bounds", bounds).JSON() + `}`)
 }

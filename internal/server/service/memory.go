@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"runtime/metrics"
 	"time"
+
+	"retryproof/internal/limit"
 )
 
 const memoryPoll = 100 * time.Millisecond
@@ -24,7 +26,7 @@ func (t *task) watchMemory(stop context.CancelCauseFunc) (ended func()) {
 				return
 			case <-ticks:
 			}
-			if metrics.Read(live); live[0].Value.Uint64()>>20 >= uint64(s.Settings.HeapMiB) && t.isLargest() {
+			if metrics.Read(live); live[0].Value.Uint64() >= uint64(s.Settings.HeapMiB)<<20+limit.Headroom() && t.isLargest() {
 				stop(unprocessable("MEMORY_LIMIT", "The job needs more memory than the server has free, so it has no verdict. Lower the plan's bounds, or use the command line.",
 					Details{"limitMiB": s.Settings.HeapMiB}))
 				<-done

@@ -77,13 +77,16 @@ func (l Lab) complete(ctx context.Context, w *workflow.Workflow, c *contract.Con
 	}
 	for _, found := range result.Effects {
 		effect := c.Effect(found.ID)
-		if effect == nil || !found.Reached {
+		if effect == nil {
 			continue
 		}
 		if effect.Role == contract.Guard && found.Role == "" {
 			c.Invariants = append(c.Invariants, effect.Invariant(contract.AtMostOnce))
 		}
-		if effect.Role, effect.Unreached = found.Role, ""; found.Role != "" {
+		if found.Reached {
+			effect.Unreached = ""
+		}
+		if effect.Role = found.Role; found.Role != "" {
 			c.Invariants = slices.DeleteFunc(c.Invariants, func(i contract.Invariant) bool { return i.EffectID == found.ID })
 		}
 	}

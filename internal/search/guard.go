@@ -5,19 +5,39 @@ import (
 
 	"retryproof/internal/contract"
 	"retryproof/internal/engine"
+	"retryproof/internal/node"
 	"retryproof/internal/world"
 )
 
 // A guard has no invariants, so a write that is wrongly called one is a false
 // pass. These checks hold the role to what the write really does.
 
-// testGuards turns a drafted guard into an effect if its table keeps a copy from
-// no effect, and the copy adds to what the guard wrote: a booking, a balance.
-func (st *stage) testGuards() {
+// testGuards turns a drafted guard into an effect if a copy adds to what it wrote,
+// as to a booking or a balance, and on no path does it keep a copy from an effect.
+func (s *search) testGuards() {
+	decides, addsUp := map[*effect]bool{}, map[*effect]bool{}
+	for _, st := range s.stages {
+		st.tryGuards(decides, addsUp)
+	}
+	for _, e := range s.effects {
+		if addsUp[e] && !decides[e] {
+			e.Role, e.once = "", &invariant{Invariant: e.Invariant(contract.AtMostOnce)}
+		}
+	}
+}
+
+func (st *stage) tryGuards(decides, addsUp map[*effect]bool) {
 	if len(st.baselines) == 0 {
 		return
 	}
 	first, copies := st.baselines[0], map[string]*world.Baseline{}
+	for _, called := range first.Calls {
+		// A write that would add up has shown nothing if it found no row to add to.
+		if effect := st.book.EffectAt(called.State.Site); effect >= 0 && st.effects[effect].Role == contract.Guard &&
+			called.State.Call.Access == node.Write && len(called.Operation.Writes) == 0 {
+			addsUp[st.effects[effect]] = true
+		}
+	}
 	for _, write := range first.Writes() {
 		name, effect := write.Change.Table, st.book.EffectAt(write.Site)
 		if effect < 0 || st.effects[effect].Role != contract.Guard || name == "" {
@@ -28,9 +48,10 @@ func (st *stage) testGuards() {
 			stores := st.setting.Initial().Stores.With(first.After.Stores.Table(name))
 			copies[name] = st.setting.Baseline(first.After.WithStores(stores), 0)
 		}
-		if e := st.effects[effect]; !st.skipsAnEffect(first, copies[name]) && st.addsUp(e, first, copies[name]) {
-			e.Role, e.once = "", &invariant{Invariant: e.Invariant(contract.AtMostOnce)}
-		}
+		// Running out of what was there before, such as stock, is not recognising a copy.
+		e, usesUp := st.effects[effect], write.Kind == world.Accumulated && write.Change.Before.Seed != ""
+		decides[e] = decides[e] || (!usesUp && st.skipsAnEffect(first, copies[name]))
+		addsUp[e] = addsUp[e] || st.addsUp(e, first, copies[name])
 	}
 }
 

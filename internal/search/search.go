@@ -147,6 +147,9 @@ func (s *search) setStages() error {
 			s.noteGap("The contract has no events for the trigger %q. Propose and approve it again.", trigger.Name)
 		}
 	}
+	if s.options.Draft {
+		s.testGuards()
+	}
 	for _, st := range s.stages {
 		st.start()
 	}

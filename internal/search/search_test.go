@@ -289,6 +289,17 @@ func TestAWriteThatGuardsNothingIsAnEffect(t *testing.T) {
 	}
 }
 
+func TestAGuardThatFoundNothingToUseUpPreventsAPass(t *testing.T) {
+	f := webhookFlow("lastNode")
+	f.add("Take stock", "postgres", 2.5, object{"operation": "executeQuery", "query": "UPDATE products SET stock = stock - 1 RETURNING *"})
+	f.post("refund", eventID)
+	f.chain("Start", "Take stock", "refund")
+	program := compile(t, importOne(t, f.json("w")))
+	if r := run(t, program, plan(program, "unknown"), Options{Draft: true}); r.Status("take_stock", contract.AtMostOnce) != Undecided {
+		t.Errorf("got %+v", r.Invariants)
+	}
+}
+
 func TestAGuardThatAnEditTurnsIntoACallIsNotCovered(t *testing.T) {
 	f := keyedRefund()
 	f.post("payout", "")

@@ -75,9 +75,6 @@ func (s *search) newStage(path contract.Path) (*stage, error) {
 		}
 	}
 	st.findLookups(sites)
-	if s.options.Draft {
-		st.testGuards()
-	}
 	return st, nil
 }
 
@@ -170,7 +167,8 @@ func (st *stage) addNeeds(event int, writes []world.Write) {
 		}
 		entry, _ := st.book.Next(ledger, slot, write)
 		ledger.Put(slot, entry)
-		adds[slot] = adds[slot] || write.Kind < world.Updated
+		// A tick that finds its row there already has lost nothing.
+		adds[slot] = adds[slot] || (write.Kind < world.Updated && (write.Kind != world.Inserted || !st.setting.Sender.Ticks))
 		if row := write.Change.Before.Seed; row != "" {
 			marks[row] = slot
 		}

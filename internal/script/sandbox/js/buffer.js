@@ -68,15 +68,16 @@
       return fromCodes(this).indexOf(wanted, offset < 0 ? this.length + offset : offset);
     },
     /** @this {any} */
-    fill(value, start = 0, end = this.length, encoding) {
+    fill(value, start = 0, end, encoding) {
+      end ??= this.length;
       if (typeof value === 'number') return Uint8Array.prototype.fill.call(this, value, start, end);
       const pattern = from(value, encoding);
       for (let i = start; i < end; i++) this[i] = pattern[(i - start) % pattern.length];
       return this;
     },
     /** @this {any} */
-    copy(target, at = 0, start = 0, end = this.length) {
-      const part = this.subarray(start, Math.min(end, start + target.length - at));
+    copy(target, at = 0, start = 0, end) {
+      const part = this.subarray(start, Math.min(end ?? this.length, start + target.length - at));
       target.set(part, at);
       return part.length;
     },

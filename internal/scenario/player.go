@@ -197,7 +197,7 @@ func (p *player) end() *Trace {
 	for _, t := range p.world.Stores.Tables() {
 		kind, name, _ := strings.Cut(t.Name, ":")
 		switch {
-		case strings.HasPrefix(t.Name, world.KeyTablePrefix):
+		case strings.HasPrefix(t.Name, world.KeyTablePrefix), strings.HasPrefix(t.Name, world.TallyTablePrefix):
 		case t.Name == engine.StaticTable:
 			state = state.With("staticData", t.Rows[0].Cells)
 		case kind == "redis":

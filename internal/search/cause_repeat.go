@@ -99,7 +99,7 @@ func (s *story) explainSoundGuard(second *scenario.Moment, meetings []meeting) (
 	name := s.effect.Node
 	if len(meetings) > 0 && second.Before.Late {
 		writer := meetings[0].writer
-		return because(GuardExpires, writer.Before.State.Site, "What %s records no longer counts when %s makes its last retry.", guardName(writer), s.setting.Sender.Name), true
+		return because(GuardExpires, writer.Before.State.Site, "What %s records no longer counts when %s makes its last retry: it has expired, or its key holds the date or time.", guardName(writer), s.setting.Sender.Name), true
 	}
 	for _, m := range slices.Backward(meetings) {
 		if m.matches && !m.writer.Happening.Operation.Changes[0].After.Cells.Defined() {

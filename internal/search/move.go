@@ -131,7 +131,8 @@ func (x *explorer) isPrivate(s *state, e *world.Execution) bool {
 		op := x.setting.Operation(&s.world, e)
 		x.observe(e.Event, e.State, op)
 		// Calls with one idempotency key make one effect and hear one answer, in any order.
-		return !x.lookupSites[e.State.Site] && (e.State.Call.Store == nil || !x.touchesShared(op))
+		stateful := e.State.Call.Store != nil || x.setting.HasTally(e.State.Site)
+		return !x.lookupSites[e.State.Site] && (!stateful || !x.touchesShared(op))
 	}
 	return true
 }

@@ -3,10 +3,12 @@ package search
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"retryproof/internal/engine"
 	"retryproof/internal/scenario"
 	"retryproof/internal/table"
+	"retryproof/internal/world"
 )
 
 // story reads a counterexample's timeline to find its cause.
@@ -100,7 +102,8 @@ func (s *story) meetings(execution int) []meeting {
 func overlap(reads []table.Read, changes []table.Change) (sameTable, matches bool) {
 	for _, read := range reads {
 		for _, change := range changes {
-			if read.Table == change.Table {
+			// A tally is read to be added to, and guards nothing.
+			if read.Table == change.Table && !strings.HasPrefix(read.Table, world.TallyTablePrefix) {
 				sameTable = true
 				matches = matches || (change.After.Cells.Defined() && read.Match(change.After)) || (change.Before.Cells.Defined() && read.Match(change.Before))
 			}

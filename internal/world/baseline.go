@@ -28,9 +28,18 @@ type Called struct {
 
 // Baseline plays the next attempt at an event, from a world in which nothing runs.
 func (s *Setting) Baseline(from World, event int) *Baseline {
-	b := &Baseline{event: event}
-	arrivalMs := s.ArrivalMs(&from, Delivery{Event: event})
-	w := s.Deliver(from, Delivery{Event: event})
+	return s.playAlone(from, Delivery{Event: event})
+}
+
+// LateCopy plays a copy of a baseline's event, at the end of the sender's window.
+func (s *Setting) LateCopy(of *Baseline) *Baseline {
+	return s.playAlone(of.After, Delivery{Event: of.event, Late: true})
+}
+
+func (s *Setting) playAlone(from World, d Delivery) *Baseline {
+	b := &Baseline{event: d.Event}
+	arrivalMs := s.ArrivalMs(&from, d)
+	w := s.Deliver(from, d)
 	for len(w.Running) > 0 {
 		b.End = w.Running[0].State
 		if b.End.Ask == engine.AskNothing {

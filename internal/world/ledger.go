@@ -150,7 +150,7 @@ func (e *Entry) counts(volatile []string) bool {
 	case Targeted:
 		for earlier := e.earlier; earlier != nil; earlier = earlier.earlier {
 			if earlier.Target == e.Target {
-				return false
+				return e.addsTo(earlier.Change.After.Cells, volatile)
 			}
 		}
 	case Updated:
@@ -169,16 +169,23 @@ func (e *Entry) counts(volatile []string) bool {
 // as a counter that is read and written back does.
 func (e *Entry) addsTo(left value.Value, volatile []string) bool {
 	for column, now := range e.Change.After.Cells.Members() {
-		was := left.Get(column)
-		if value.Equal(now, was) || value.Equal(now, e.Change.Before.Cells.Get(column)) || slices.Contains(volatile, column) {
-			continue
-		}
-		if isNumeric(now) && isNumeric(was) || now.IsArray() && now.Len() > was.Len() ||
-			was.Str() != "" && strings.HasPrefix(now.Str(), strings.TrimRight(was.Str(), "]")) {
+		if buildsOn(now, left.Get(column)) && !value.Equal(now, e.Change.Before.Cells.Get(column)) && !slices.Contains(volatile, column) {
 			return true
 		}
 	}
 	return false
+}
+
+// buildsOn reports whether now is another number than was, a longer list, or its text with more at either end.
+func buildsOn(now, was value.Value) bool {
+	switch {
+	case isNumeric(now) && isNumeric(was):
+		return now.ToNumber() != was.ToNumber()
+	case now.IsArray():
+		return now.Len() > was.Len()
+	}
+	text := was.Str()
+	return text != "" && now.Str() != text && (strings.HasPrefix(now.Str(), strings.TrimRight(text, "]")) || strings.HasSuffix(now.Str(), text))
 }
 
 func isNumeric(v value.Value) bool {

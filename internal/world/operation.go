@@ -2,6 +2,7 @@ package world
 
 import (
 	"slices"
+	"strings"
 
 	"retryproof/internal/engine"
 	"retryproof/internal/item"
@@ -67,7 +68,7 @@ type operationKey struct{ state, stores uint64 }
 // Operation returns what the call that an execution is about to make would do.
 func (s *Setting) Operation(w *World, e *Execution) *Operation {
 	key := operationKey{state: e.State.ID}
-	if call := e.State.Call; call.Store != nil || call.IdempotencyKey != "" {
+	if call := e.State.Call; call.Store != nil || call.IdempotencyKey != "" || s.HasTally(e.State.Site) {
 		key.stores = w.storesHash
 	}
 	op, ok := s.operations[key]
@@ -93,6 +94,10 @@ func (s *Setting) operate(w *World, e *Execution, body value.Value) *Operation {
 		}
 		if key != "" {
 			applyKey(op, KeyTablePrefix+call.Request.Host, key, tx)
+		}
+		if !op.Replayed && s.HasTally(e.State.Site) {
+			s.readTallies(op, e, tx)
+			s.setTallies(e, tx)
 		}
 	}
 	op.Reads, op.Assumptions = tx.Reads, tx.Assumptions
@@ -181,7 +186,7 @@ func applyKey(op *Operation, name, key string, tx *table.Tx) {
 func writes(e *Execution, changes []table.Change) []Write {
 	call, lineages := e.State.Call, e.State.Lineages
 	if call.Store == nil {
-		changes = nil
+		changes = slices.DeleteFunc(slices.Clone(changes), func(c table.Change) bool { return !strings.HasPrefix(c.Table, TallyTablePrefix) })
 	}
 	var all []Write
 	for i := range max(len(lineages), len(changes)) {

@@ -33,7 +33,8 @@ type Setup struct {
 	// RetryAfterSeconds overrides how late the sender's last delivery may come.
 	RetryAfterSeconds int64 `json:"retryAfterSeconds,omitempty"`
 	// Denied lists the ids of assumptions that are known not to hold.
-	Denied []string `json:"denied,omitempty"`
+	Denied  []string `json:"denied,omitempty"`
+	Tallies []Tally  `json:"tallies,omitempty"`
 }
 
 // Setting is a Setup bound to a Program. It remembers every execution and

@@ -53,7 +53,7 @@ func TestRepairsOnRealN8N(t *testing.T) {
 	for _, name := range realTableCases {
 		plays = append(plays, realPlays(t, caseFile(name), repair.DataTable)...)
 	}
-	for _, pattern := range slices.Concat([]string{"testdata/*.json"}, filepath.SplitList(os.Getenv("RETRYPROOF_REPAIR_WORKFLOWS"))) {
+	for _, pattern := range slices.Concat([]string{"../../examples/refund-webhook.json", "testdata/*.json"}, filepath.SplitList(os.Getenv("RETRYPROOF_REPAIR_WORKFLOWS"))) {
 		files, _ := filepath.Glob(pattern)
 		if folder, err := os.Stat(pattern); err == nil && folder.IsDir() {
 			files, _ = filepath.Glob(filepath.Join(pattern, "*.json"))

@@ -199,13 +199,13 @@ func (p *player) end() *Trace {
 		switch {
 		case strings.HasPrefix(t.Name, world.KeyTablePrefix), strings.HasPrefix(t.Name, world.TallyTablePrefix):
 		case t.Name == engine.StaticTable:
-			state = state.With("staticData", t.Rows[0].Cells)
+			state = state.With("staticData", t.Rows()[0].Cells)
 		case kind == "redis":
 			var keys value.Builder
-			for _, row := range t.Rows {
+			for _, row := range t.Rows() {
 				keys.Set(row.Cells.Get("key").ToString(), row.Cells.Get("value"))
 			}
-			if len(t.Rows) > 0 {
+			if t.Len() > 0 {
 				state = state.With(kind, keys.Value())
 			}
 		default:

@@ -59,7 +59,7 @@ func (st *stage) observe(event int, at *engine.State, op *world.Operation) {
 	for i, read := range op.Reads {
 		st.use(read.Table, tableUse{read: true})
 		st.addRead(event, read, value.Mix(question, uint64(i)))
-		st.steps += len(op.Stores().Table(read.Table).Rows) / rowsPerStep
+		st.steps += op.Stores().Table(read.Table).Len() / rowsPerStep
 	}
 	st.steps += len(op.Changes)
 	for _, change := range op.Changes {

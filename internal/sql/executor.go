@@ -77,8 +77,8 @@ func (x *executor) touch(name string, row table.Row) bool {
 // scan reads a table as the statement sees it. A read that locks gets the
 // latest version of its rows, but like any other misses those inserted since
 // the snapshot.
-func (x *executor) scan(name string, match func(table.Row) bool, locks bool) []table.Row {
-	read, rows := table.Read{Table: name, Match: match}, x.view.Table(name).Rows
+func (x *executor) scan(name string, key table.Key, match func(table.Row) bool, locks bool) []table.Row {
+	read, rows := table.Read{Table: name, Match: match}, slices.Collect(x.view.Table(name).Candidates(key))
 	x.scans = append(x.scans, read)
 	stale := x.stale && x.snapshot.Has(name)
 	if locks || !stale {
@@ -86,7 +86,7 @@ func (x *executor) scan(name string, match func(table.Row) bool, locks bool) []t
 	}
 	if stale && locks {
 		seen := x.snapshotRows(name)
-		rows = slices.DeleteFunc(slices.Clone(rows), func(row table.Row) bool {
+		rows = slices.DeleteFunc(rows, func(row table.Row) bool {
 			_, found := slices.BinarySearchFunc(seen, row, byNumber)
 			return !found
 		})

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"retryproof/internal/table"
+	"retryproof/internal/value"
 )
 
 // join returns the rows of FROM that satisfy WHERE, and a scope of the same
@@ -67,11 +68,37 @@ func (x *executor) candidates(s *statement, index int, absent scope, fixed relat
 		})
 		return matches
 	}
-	return mapped(x.scan(from.Table, match, s.locksSource(index)), func(row table.Row) *scope {
+	return mapped(x.scan(from.Table, x.equalityKey(conditions, absent), match, s.locksSource(index)), func(row table.Row) *scope {
 		entry := absent
 		entry.row = row
 		return &entry
 	})
+}
+
+// equalityKey returns the key for a condition that a column equals a constant, if the table is all that a name can mean.
+func (x *executor) equalityKey(conditions []*expression, absent scope) (key table.Key) {
+	for outer := absent.outer; outer != nil; outer = outer.outer {
+		if outer.isRow() {
+			return key
+		}
+	}
+	for _, e := range conditions {
+		if e.Form != formOperator || e.Name != "=" || len(e.Arguments) != 2 || e.Arguments[0].Form != formColumn ||
+			!slices.Contains([]string{formString, formNumber, formValue}, e.Arguments[1].Form) {
+			continue
+		}
+		at := func(side *expression, row table.Row) (values []value.Value) {
+			entry := absent
+			entry.row = row
+			_ = catch(func() { values = keyValues([]datum{x.eval(side, &entry)}) })
+			return values
+		}
+		return table.Key{
+			Name: "column " + e.Arguments[0].Name, Want: at(e.Arguments[1], table.Row{}),
+			Of: func(row table.Row) []value.Value { return at(e.Arguments[0], row) },
+		}
+	}
+	return key
 }
 
 // locksSource reports whether the statement waits for, and then sees, the

@@ -40,5 +40,5 @@ func (d Dialect) Setup(state table.State, statements string, now time.Time) (tab
 // Dump returns a table's rows, oldest first, as a JSON array of objects. For a
 // declared table that is what PostgreSQL's json_agg gives.
 func Dump(t table.Table) value.Value {
-	return value.Array(mapped(t.Rows, func(row table.Row) value.Value { return row.Cells })...)
+	return value.Array(mapped(t.Rows(), func(row table.Row) value.Value { return row.Cells })...)
 }

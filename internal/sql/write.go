@@ -96,7 +96,11 @@ func (t target) rival(key uniqueKey, row table.Row) (table.Row, bool) {
 	if slices.ContainsFunc(own, datum.null) || !x.holds(key.Where, t.bind(row, nil)) {
 		return row, false
 	}
-	rivals := x.tx.Scan(t.name, func(other table.Row) (same bool) {
+	index := table.Key{Name: key.Name + strings.Join(key.names(), ","), Want: keyValues(own), Of: func(other table.Row) (values []value.Value) {
+		_ = catch(func() { values = keyValues(x.evalAll(key.Parts, t.bind(other, nil))) })
+		return values
+	}}
+	rivals := x.tx.Find(t.name, index, func(other table.Row) (same bool) {
 		_ = catch(func() {
 			in := t.bind(other, nil)
 			same = x.holds(key.Where, in) && slices.EqualFunc(own, x.evalAll(key.Parts, in), x.dialect.same)
@@ -107,6 +111,14 @@ func (t target) rival(key uniqueKey, row table.Row) (table.Row, bool) {
 		return rivals[i], true
 	}
 	return row, false
+}
+
+// keyValues returns a key's parts for table.Key, or nil unless all are text, numbers or NULL.
+func keyValues(parts []datum) []value.Value {
+	if slices.ContainsFunc(parts, func(d datum) bool { return !d.null() && !d.kind.isString() && !d.kind.isNumber() }) {
+		return nil
+	}
+	return mapped(parts, func(d datum) value.Value { return d.v })
 }
 
 func (t target) refuseDuplicates(row table.Row) {

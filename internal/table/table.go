@@ -47,13 +47,20 @@ type Table struct {
 	// Schema is nil unless the contract or a statement declared one. A table
 	// without one exists on first use and takes any column.
 	Schema *Schema
-	Rows   []Row
 
-	inserts int
-	rowHash uint64
+	pages          []*page
+	count, inserts int
+	rowHash        uint64
 }
 
+// Len returns the number of rows.
+func (t Table) Len() int { return t.count }
+
+// Rows returns the rows, oldest first.
+func (t Table) Rows() []Row { return slices.Collect(t.Candidates(Key{})) }
+
 // State is all the stores at one moment. The zero State is empty.
+// Reads cache in it, so States of one origin belong to one goroutine.
 type State struct {
 	tables []Table
 }
@@ -83,25 +90,28 @@ func (s State) Hash(include func(name string) bool) uint64 {
 
 // Seeded returns the state with initial rows added to a table.
 func (s State) Seeded(name string, rows []value.Value) State {
-	t := s.Table(name)
-	t.Rows = slices.Clip(t.Rows)
+	tx := s.Begin()
+	t := tx.own(name)
 	for _, cells := range rows {
-		t.append(cells, name+"#"+strconv.Itoa(t.inserts+1))
+		tx.append(t, Row{Cells: cells, Seed: seedName(name, t.inserts+1)})
 	}
-	return s.With(t)
+	return tx.Commit()
 }
+
+func seedName(name string, number int) string { return name + "#" + strconv.Itoa(number) }
 
 // Settled returns the state with every row counted as an initial one.
 func (s State) Settled() State {
-	tables := slices.Clone(s.tables)
-	for i := range tables {
-		t := &tables[i]
-		t.Rows = slices.Clone(t.Rows)
-		for j := range t.Rows {
-			t.Rows[j].Seed = t.Name + "#" + strconv.Itoa(t.Rows[j].Number)
+	tx := s.Begin()
+	for _, t := range s.tables {
+		for i := range t.pages {
+			rows := tx.ownPage(tx.own(t.Name), i).rows
+			for j := range rows {
+				rows[j].Seed = seedName(t.Name, rows[j].Number)
+			}
 		}
 	}
-	return State{tables}
+	return tx.Commit()
 }
 
 func (s State) find(name string) (int, bool) {
@@ -122,14 +132,6 @@ func (s State) With(t Table) State {
 	tables := slices.Clone(s.tables)
 	tables[i] = t
 	return State{tables}
-}
-
-func (t *Table) append(cells value.Value, seed string) Row {
-	t.inserts++
-	row := Row{Cells: cells, Seed: seed, Number: t.inserts}
-	t.Rows = append(t.Rows, row)
-	t.rowHash += row.Hash()
-	return row
 }
 
 // Hash returns a hash of the row's number and cells.

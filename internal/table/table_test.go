@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"retryproof/internal/value"
@@ -18,7 +19,7 @@ func describe(s State) string {
 	var text string
 	for _, t := range s.Tables() {
 		text += fmt.Sprint(t.Name, " next ", s.Begin().NextNumber(t.Name))
-		for _, row := range t.Rows {
+		for _, row := range t.Rows() {
 			text += fmt.Sprint(" ", row.Number, row.Cells)
 		}
 	}
@@ -68,6 +69,49 @@ func TestStatesNeverChangeAndHashByContent(t *testing.T) {
 	}
 }
 
+func TestFindAgreesWithScanInEveryVersionOfALargeTable(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	pick := func() value.Value {
+		n := random.IntN(300)
+		if n == 0 {
+			return value.True
+		}
+		return []value.Value{value.Int(n), value.String(fmt.Sprint(" ", n, ".0")), value.String(fmt.Sprint("K", n)), value.String(fmt.Sprint("k", n)), value.Null}[random.IntN(5)]
+	}
+	states, descriptions := []State{{}}, []string{""}
+	for range 600 {
+		tx, want := states[max(0, len(states)-1-random.IntN(2))].Begin(), pick()
+		match := func(row Row) bool {
+			cell := row.Cells.Get("n")
+			return cell.ToNumber() == want.ToNumber() || strings.EqualFold(cell.ToString(), want.ToString())
+		}
+		for range 4 {
+			found, all := tx.Find("a", KeyOn("n", want), match), tx.Scan("a", All)
+			if scanned := tx.Scan("a", match); !slices.Equal(found, scanned) {
+				t.Fatalf("for %s, Find gives %v and Scan %v", want, found, scanned)
+			}
+			switch choice := random.IntN(4); {
+			case choice < 2 || len(all) == 0:
+				tx.Insert("a", value.Object(value.M("n", pick())))
+			case choice == 2:
+				tx.Update("a", all[random.IntN(len(all))], value.Object(value.M("n", want)))
+			default:
+				tx.Delete("a", all[random.IntN(len(all))])
+			}
+		}
+		states = append(states, tx.Commit())
+		descriptions = append(descriptions, describe(tx.Commit()))
+	}
+	for i, state := range states {
+		if table := state.Table("a"); describe(state) != descriptions[i] || table.Len() != len(table.Rows()) {
+			t.Fatalf("version %d has changed", i)
+		}
+	}
+	if pages := len(states[len(states)-1].Table("a").pages); pages < 5 {
+		t.Errorf("the table has only %d pages", pages)
+	}
+}
+
 func TestHashSeesOnlyIncludedTables(t *testing.T) {
 	onlyA := func(name string) bool { return name == "a" }
 	before := State{}.Seeded("a", []value.Value{cells(1)})
@@ -99,7 +143,7 @@ func TestTxRecordsReadsAndChanges(t *testing.T) {
 		t.Errorf("seeded %+v, inserted %+v", row, inserted)
 	}
 	state := tx.Commit()
-	if settled := state.Settled().Table("a").Rows[1]; settled.Seed != "a#3" || state.Table("a").Rows[1].Seed != "" {
+	if settled := state.Settled().Table("a").Rows()[1]; settled.Seed != "a#3" || state.Table("a").Rows()[1].Seed != "" {
 		t.Errorf("settled %+v", settled)
 	}
 }

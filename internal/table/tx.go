@@ -1,7 +1,6 @@
 package table
 
 import (
-	"cmp"
 	"slices"
 
 	"retryproof/internal/value"
@@ -17,8 +16,9 @@ type Tx struct {
 	Assumptions []Assumption
 
 	state State
-	// owned names the tables whose rows this Tx has copied and may change in place.
+	// owned names the tables whose list of pages this Tx has copied, and token marks the pages that it has.
 	owned []string
+	token *byte
 }
 
 // Read is one Scan.
@@ -47,21 +47,24 @@ func (s State) Begin() *Tx { return &Tx{state: s} }
 
 // Commit returns the stores as the operation has left them so far.
 func (tx *Tx) Commit() State {
-	tx.owned = nil
+	tx.owned, tx.token = nil, nil
 	return tx.state
 }
 
 // All matches every row.
 func All(Row) bool { return true }
 
-// Scan returns the rows that match, oldest first. It is the only way to read.
+// Scan returns the rows that match, oldest first.
 // The search later calls match on rows that other executions wrote, to learn
 // whether two events can meet, so match must be pure, must not use tx, and
 // should be as narrow as the operation really is.
-func (tx *Tx) Scan(name string, match func(Row) bool) []Row {
+func (tx *Tx) Scan(name string, match func(Row) bool) []Row { return tx.Find(name, Key{}, match) }
+
+// Find is Scan for a match that holds only for rows with the key's values. It is faster in a large table.
+func (tx *Tx) Find(name string, key Key, match func(Row) bool) []Row {
 	tx.Reads = append(tx.Reads, Read{name, match})
 	var rows []Row
-	for _, row := range tx.state.Table(name).Rows {
+	for row := range tx.state.Table(name).Candidates(key) {
 		if match(row) {
 			rows = append(rows, row)
 		}
@@ -87,8 +90,7 @@ func (tx *Tx) NextNumber(name string) int {
 
 // Insert adds a row.
 func (tx *Tx) Insert(name string, cells value.Value) Row {
-	t := tx.own(name)
-	row := t.append(cells, "")
+	row := tx.append(tx.own(name), Row{Cells: cells})
 	tx.Changes = append(tx.Changes, Change{Table: name, After: row})
 	return row
 }
@@ -97,10 +99,10 @@ func (tx *Tx) Insert(name string, cells value.Value) Row {
 func (tx *Tx) Update(name string, row Row, cells value.Value) Row {
 	t := tx.own(name)
 	row.Cells = cells
-	if i, ok := t.place(row); ok {
-		tx.Changes = append(tx.Changes, Change{name, t.Rows[i], row})
-		t.rowHash += row.Hash() - t.Rows[i].Hash()
-		t.Rows[i] = row
+	if p, i := tx.locate(t, row); p != nil {
+		tx.Changes = append(tx.Changes, Change{name, p.rows[i], row})
+		t.rowHash += row.Hash() - p.rows[i].Hash()
+		p.rows[i] = row
 	}
 	return row
 }
@@ -108,10 +110,18 @@ func (tx *Tx) Update(name string, row Row, cells value.Value) Row {
 // Delete removes a row that Scan returned.
 func (tx *Tx) Delete(name string, row Row) {
 	t := tx.own(name)
-	if i, ok := t.place(row); ok {
-		tx.Changes = append(tx.Changes, Change{Table: name, Before: t.Rows[i]})
-		t.rowHash -= t.Rows[i].Hash()
-		t.Rows = slices.Delete(t.Rows, i, i+1)
+	if p, i := tx.locate(t, row); p != nil {
+		tx.Changes = append(tx.Changes, Change{Table: name, Before: p.rows[i]})
+		t.rowHash, t.count = t.rowHash-p.rows[i].Hash(), t.count-1
+		p.rows = slices.Delete(p.rows, i, i+1)
+	}
+}
+
+// Renumber makes an empty table count its inserts from 1 again. A table that
+// has rows stays as it is.
+func (tx *Tx) Renumber(name string) {
+	if t := tx.own(name); t.count == 0 {
+		t.pages, t.inserts = nil, 0
 	}
 }
 
@@ -121,13 +131,41 @@ func (tx *Tx) Assume(a Assumption) { tx.Assumptions = append(tx.Assumptions, a) 
 func (tx *Tx) own(name string) *Table {
 	if !slices.Contains(tx.owned, name) {
 		t := tx.state.Table(name)
-		t.Rows = append(make([]Row, 0, len(t.Rows)+1), t.Rows...)
+		t.pages = slices.Clone(t.pages)
 		tx.state, tx.owned = tx.state.With(t), append(tx.owned, name)
 	}
 	i, _ := tx.state.find(name)
 	return &tx.state.tables[i]
 }
 
-func (t *Table) place(row Row) (int, bool) {
-	return slices.BinarySearchFunc(t.Rows, row.Number, func(r Row, number int) int { return cmp.Compare(r.Number, number) })
+// ownPage returns a page of an owned table, ready to be changed.
+func (tx *Tx) ownPage(t *Table, index int) *page {
+	if tx.token == nil {
+		tx.token = new(byte)
+	}
+	if index == len(t.pages) {
+		t.pages = append(t.pages, &page{owner: tx.token})
+	} else if shared := t.pages[index]; shared.owner != tx.token {
+		t.pages[index] = &page{owner: tx.token, rows: append(make([]Row, 0, len(shared.rows)+1), shared.rows...)}
+	}
+	t.pages[index].fingerprints = nil
+	return t.pages[index]
+}
+
+func (tx *Tx) append(t *Table, row Row) Row {
+	t.inserts, t.count = t.inserts+1, t.count+1
+	row.Number = t.inserts
+	p := tx.ownPage(t, pageOf(row.Number))
+	p.rows, t.rowHash = append(p.rows, row), t.rowHash+row.Hash()
+	return row
+}
+
+// locate returns the page that holds a row, ready to be changed, and its place there. The page is nil if the row is gone.
+func (tx *Tx) locate(t *Table, row Row) (*page, int) {
+	if index := pageOf(row.Number); index < len(t.pages) {
+		if i, ok := t.pages[index].place(row.Number); ok {
+			return tx.ownPage(t, index), i
+		}
+	}
+	return nil, 0
 }

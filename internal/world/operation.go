@@ -176,7 +176,7 @@ func (s *Setting) honouredKey(call *node.Call, tx *table.Tx) string {
 
 // applyKey makes a provider that has seen the key give its first answer again.
 func applyKey(op *Operation, name, key string, tx *table.Tx) {
-	if rows := tx.Scan(name, func(row table.Row) bool { return row.Cells.Get("key").Str() == key }); len(rows) > 0 {
+	if rows := tx.Find(name, table.KeyOn("key", value.String(key)), func(row table.Row) bool { return row.Cells.Get("key").Str() == key }); len(rows) > 0 {
 		op.Answer.Body, op.Replayed = rows[0].Cells.Get("answer"), true
 		return
 	}

@@ -20,6 +20,7 @@ type filter struct {
 	want value.Value
 	// columns are all that match reads, or nil if that is not known.
 	columns []string
+	pins    []value.Member
 }
 
 var (
@@ -32,10 +33,12 @@ func allOf(filters ...filter) filter {
 		return filters[0]
 	}
 	var want value.Builder
+	var pins []value.Member
 	for _, f := range filters {
 		want.Assign(f.want)
+		pins = append(pins, f.pins...)
 	}
-	return filter{want: want.Value(), columns: columnsRead(filters), match: func(cells value.Value) bool {
+	return filter{want: want.Value(), pins: pins, columns: columnsRead(filters), match: func(cells value.Value) bool {
 		return !slices.ContainsFunc(filters, func(f filter) bool { return !f.match(cells) })
 	}}
 }
@@ -43,10 +46,11 @@ func allOf(filters ...filter) filter {
 func anyOf(filters ...filter) filter {
 	if len(filters) == 0 {
 		return nothing
+	} else if len(filters) == 1 {
+		return filters[0]
 	}
-	return filter{want: filters[0].want, columns: columnsRead(filters), match: func(cells value.Value) bool {
-		return slices.ContainsFunc(filters, func(f filter) bool { return f.match(cells) })
-	}}
+	matching := matcher(filters)
+	return filter{want: filters[0].want, columns: columnsRead(filters), match: func(cells value.Value) bool { return len(matching(cells)) > 0 }}
 }
 
 func columnsRead(filters []filter) (columns []string) {
@@ -86,7 +90,7 @@ func where(column string, example value.Value, test func(cell value.Value) bool)
 }
 
 func equals(column string, v value.Value) filter {
-	return where(column, v, func(cell value.Value) bool { return sameCell(cell, v) })
+	return where(column, v, func(cell value.Value) bool { return sameCell(cell, v) }).pinning(column, v)
 }
 
 func isNull(column string) filter { return where(column, value.Null, value.Value.Nullish) }
@@ -112,7 +116,7 @@ func compared(column, operator string, v value.Value) (filter, bool) {
 	var passes []int
 	switch operator {
 	case "eq":
-		return where(column, v, func(cell value.Value) bool { return !cell.Nullish() && sameCell(cell, v) }), true
+		return where(column, v, func(cell value.Value) bool { return !cell.Nullish() && sameCell(cell, v) }).pinning(column, v), true
 	case "neq":
 		return where(column, beyond(v, 1), func(cell value.Value) bool { return !cell.Nullish() && !sameCell(cell, v) }), true
 	case "gt":

@@ -24,6 +24,8 @@ type records struct {
 	c     node.Context
 	item  int
 	table string
+	// viewer is the node's name.
+	viewer string
 	// items replaces item where one call writes several.
 	items []int
 	// view adds the cells that the store fills in by itself, such as the id. It may be nil.
@@ -36,7 +38,7 @@ type records struct {
 
 // at returns a table for the item whose parameters p reads.
 func (s service) at(p *parameters, name string) records {
-	return records{service: s, c: p.c, item: p.item, table: name}
+	return records{service: s, c: p.c, item: p.item, table: name, viewer: p.c.Node().Name}
 }
 
 // request is one atomic operation.
@@ -78,7 +80,7 @@ func (r records) cells(row table.Row) value.Value {
 }
 
 func (r records) scan(tx *table.Tx, f filter) []table.Row {
-	return tx.Scan(r.table, func(row table.Row) bool {
+	return tx.Find(r.table, f.key(r.viewer, r.cells), func(row table.Row) bool {
 		if r.viewOnlyAdds && f.decidedBy(row.Cells) {
 			return f.match(row.Cells)
 		}

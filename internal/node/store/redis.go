@@ -135,7 +135,7 @@ func (k command) run(p *parameters) (value.Value, error) {
 		q.wants = &filter{want: key.With("value", k.example)}
 	}
 	q.store = func(tx *table.Tx) (node.StoreResult, error) {
-		rows := tx.Scan(redisTable, func(row table.Row) bool { return text(row.Cells.Get("key")) == k.key })
+		rows := tx.Find(redisTable, table.KeyOn("key", value.String(k.key)), func(row table.Row) bool { return text(row.Cells.Get("key")) == k.key })
 		var before value.Value
 		if len(rows) > 0 && !expired(rows[0].Cells, nowMs) {
 			before = rows[0].Cells

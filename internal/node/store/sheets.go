@@ -115,9 +115,10 @@ func (s sheet) at(c node.Context) (records, error) {
 // placed returns the rows that match, each with its place in the cell rowNumber.
 func (s sheet) placed(tx *table.Tx, r records, f filter) []table.Row {
 	if !s.shifts {
-		rows := tx.Scan(r.table, func(row table.Row) bool { return f.match(s.withPlace(row, s.place(row))) })
+		view := func(row table.Row) value.Value { return s.withPlace(row, s.place(row)) }
+		rows := tx.Find(r.table, f.key(r.viewer, view), func(row table.Row) bool { return f.match(view(row)) })
 		for i, row := range rows {
-			rows[i].Cells = s.withPlace(row, s.place(row))
+			rows[i].Cells = view(row)
 		}
 		return rows
 	}
@@ -144,7 +145,11 @@ func (sheet) withPlace(row table.Row, place int) value.Value {
 // atPlaces returns the stored rows in count places from start.
 func (s sheet) atPlaces(tx *table.Tx, r records, start, count int) []table.Row {
 	if !s.shifts {
-		return tx.Scan(r.table, func(row table.Row) bool { return s.place(row) >= start && s.place(row)-start < count })
+		key := table.Key{Name: rowNumber, Of: func(row table.Row) []value.Value { return []value.Value{value.Int(s.place(row))} }}
+		if count == 1 {
+			key.Want = []value.Value{value.Int(start)}
+		}
+		return tx.Find(r.table, key, func(row table.Row) bool { return s.place(row) >= start && s.place(row)-start < count })
 	}
 	rows := tx.Scan(r.table, table.All)
 	from := min(max(start-firstRow, 0), len(rows))
@@ -158,9 +163,9 @@ func holds(column string, v value.Value) filter {
 	}
 	wanted := v.ToString()
 	if column == rowNumber {
-		return where(column, value.Undefined, func(cell value.Value) bool { return text(cell) == wanted })
+		v = value.Undefined
 	}
-	return where(column, v, func(cell value.Value) bool { return text(cell) == wanted })
+	return where(column, v, func(cell value.Value) bool { return text(cell) == wanted }).pinning(column, value.String(wanted))
 }
 
 func (s sheet) find(r records, f filter) ([]table.Row, error) {
@@ -228,11 +233,8 @@ func (s sheet) readFor(r records, p *parameters) ([]item.Item, error) {
 func byFilter(rows []table.Row, filters []filter, firstOnly bool) []table.Row {
 	var found []table.Row
 	taken := map[int]bool{}
-	for _, f := range filters {
-		for _, row := range rows {
-			if !f.match(row.Cells) {
-				continue
-			}
+	for _, matching := range rowsByFilter(rows, filters) {
+		for _, row := range matching {
 			if !taken[row.Number] {
 				taken[row.Number], found = true, append(found, row)
 			}
@@ -271,8 +273,9 @@ func (s sheet) lookup(c node.Context) (node.Output, error) {
 		return node.Output{s.oldOutput(r, p, byFilter(rows, filters, false))}, err
 	}
 	var out []item.Item
+	found := rowsByFilter(rows, filters)
 	for r.item = range filters {
-		items := s.oldOutput(r, p, byFilter(rows, filters[r.item:r.item+1], true))
+		items := s.oldOutput(r, p, first(found[r.item], 1))
 		if len(items) == 0 && len(filters) > 1 {
 			items = append(items, item.From(r.item, value.EmptyObject))
 		}

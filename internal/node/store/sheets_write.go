@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -136,7 +135,6 @@ func (s sheet) allValues(c node.Context, mode string) ([]value.Value, error) {
 // edit is what an update does for one item.
 type edit struct {
 	cells value.Value
-	match filter
 	// place is the row to change, or 0 to append.
 	place int
 }
@@ -158,7 +156,7 @@ func (s sheet) update(c node.Context, orAppend bool) (node.Output, error) {
 		p := parametersAt(c, i)
 		values[i] = s.updatedValues(p, mode, column)
 		filters[i] = holds(column, values[i].Get(column))
-		if edits[i] = (edit{cells: s.entered(p, values[i]), match: filters[i]}); p.err != nil {
+		if edits[i] = (edit{cells: s.entered(p, values[i])}); p.err != nil {
 			return nil, p.err
 		}
 		if column == rowNumber && !orAppend {
@@ -168,7 +166,7 @@ func (s sheet) update(c node.Context, orAppend bool) (node.Output, error) {
 		}
 	}
 	if column != rowNumber || orAppend {
-		if err := s.locate(r, edits, anyOf(filters...)); err != nil {
+		if err := s.locate(r, edits, filters); err != nil {
 			return nil, err
 		}
 	}
@@ -239,12 +237,12 @@ func (s sheet) updatedValues(p *parameters, mode, column string) value.Value {
 	})
 }
 
-// locate finds the first row that each edit matches.
-func (s sheet) locate(r records, edits []edit, f filter) error {
-	rows, err := s.find(r, f)
-	for i, e := range edits {
-		if found := slices.IndexFunc(rows, func(row table.Row) bool { return e.match.match(row.Cells) }); found >= 0 {
-			edits[i].place = rows[found].Cells.Get(rowNumber).IntOr(0)
+// locate finds the first row that each edit's filter matches.
+func (s sheet) locate(r records, edits []edit, filters []filter) error {
+	rows, err := s.find(r, anyOf(filters...))
+	for i, found := range rowsByFilter(rows, filters) {
+		if len(found) > 0 {
+			edits[i].place = found[0].Cells.Get(rowNumber).IntOr(0)
 		}
 	}
 	return err

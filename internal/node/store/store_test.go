@@ -158,7 +158,7 @@ func TestAppendOrUpdateReadsOnceThenWrites(t *testing.T) {
 	if got := accesses(b); got != "read idempotent_write" {
 		t.Errorf("calls: %s", got)
 	}
-	if rows := b.After.Stores.Table("sheets:Orders").Rows; len(rows) != 2 {
+	if rows := b.After.Stores.Table("sheets:Orders").Rows(); len(rows) != 2 {
 		t.Errorf("neither item finds the other's row, yet the sheet holds %v", rows)
 	}
 }

@@ -115,3 +115,12 @@ SELECT now() > now() - interval '1 day' AS a, current_date <= now() AS b, extrac
 SELECT json_build_object('b', 1, 'a', NULL), jsonb_build_object('bb', ARRAY[1], 'c', '2030-01-02'::date), to_jsonb('a'::text), '{"a": 1}'::jsonb = '{"a": 1.0}' AS same
 TRUNCATE orders; SELECT count(*) FROM orders
 DROP TABLE IF EXISTS orders; CREATE TABLE orders (n int); INSERT INTO orders SELECT id FROM people WHERE id < 3; SELECT * FROM orders
+CREATE TABLE large (key text, part int, note text, UNIQUE (key, part))
+INSERT INTO large SELECT 'k' || n % 100, n / 100, 'n' || n FROM generate_series(1, 300) AS n
+INSERT INTO large VALUES ('k99', 2, 'again')
+INSERT INTO large VALUES ('k99', 2, 'again'), ('K99', 2, 'other') ON CONFLICT DO NOTHING RETURNING note
+UPDATE large SET key = 'moved' WHERE note = 'n250' RETURNING part
+SELECT note FROM large WHERE key = 'moved' AND part = '2'
+SELECT count(*) FROM large WHERE part = 2.0
+SELECT note FROM large WHERE part = 'two'
+DELETE FROM large WHERE key = 'k50' RETURNING note

@@ -55,6 +55,8 @@ type Call struct {
 	IdempotencyKey string
 	// KeySupport says what the provider does with it.
 	KeySupport KeySupport
+	// KeySpansPaths marks a provider at which a key is used up for all its endpoints.
+	KeySpansPaths bool
 }
 
 // KeySupport is whether a provider honours an idempotency key.
@@ -86,6 +88,8 @@ type Want struct {
 	Cells value.Value
 	// Columns holds examples of the other columns that are known, for which any value will do.
 	Columns value.Value
+	// Updated marks the row that one of several statements would update.
+	Updated bool
 }
 
 // StoreResult is what a store operation found. The node may use nothing else of it.

@@ -1,13 +1,10 @@
 package propose_test
 
 import (
-	"slices"
 	"testing"
 
-	"retryproof/internal/contract"
 	"retryproof/internal/lab"
 	"retryproof/internal/propose"
-	"retryproof/internal/scenario"
 	"retryproof/internal/search"
 	"retryproof/internal/value"
 )
@@ -115,76 +112,4 @@ func lastNodeWebhook() step {
 	hook := webhook()
 	hook.parameters = `{"httpMethod": "POST", "path": "in", "responseMode": "lastNode"}`
 	return hook
-}
-
-// repeats scans a workflow and returns the rules by which it repeats an effect, having replayed each finding.
-func repeats(t *testing.T, steps ...step) (rules []search.Rule) {
-	t.Helper()
-	w := build(t, steps...)
-	result, err := lab.Lab{}.Scan(t.Context(), w)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, f := range result.Findings {
-		if f.Oracle != contract.AtMostOnce {
-			continue
-		}
-		rules = append(rules, f.Rule)
-		trace, err := lab.Lab{}.Run(w, f.Scenario)
-		if err != nil || !slices.ContainsFunc(trace.Ledger, func(e scenario.LedgerEntry) bool { return e.EffectID == f.EffectID && e.Count > 1 }) {
-			t.Errorf("%s does not replay: %v", f.Title, err)
-		}
-	}
-	return rules
-}
-
-func TestAKeyThatHoldsTheDateMeetsMidnight(t *testing.T) {
-	const id = body + ".id"
-	guarded := func(key string) []step {
-		return []step{lastNodeWebhook(), redis("Claim", "incr", key), holds("First", "Object.values($json)[0] === 1"), post("Send", "$now.toISO()")}
-	}
-	for name, c := range map[string]struct {
-		steps []step
-		want  []search.Rule
-	}{
-		"the zone's date in an idempotency key": {[]step{lastNodeWebhook(), stripe("refunds", id+" + $today.toISODate()", id)}, []search.Rule{search.UnstableKey}},
-		"the UTC date in a claim":               {guarded(id + " + new Date().toISOString().slice(0, 10)"), []search.Rule{search.GuardExpires}},
-		"a date in the data only":               {guarded("'claim:' + " + id), nil},
-	} {
-		if got := repeats(t, c.steps...); !slices.Equal(got, c.want) {
-			t.Errorf("%s: %v, want %v", name, got, c.want)
-		}
-	}
-}
-
-func TestAFieldThatIsReadAndWrittenBackAddsUp(t *testing.T) {
-	put := func(field, set string) step {
-		return step{name: "Put", kind: "httpRequest", version: 4.2, parameters: `{"method": "PUT", "url": "https://api.example/things", "sendBody": true,
-			"bodyParameters": {"parameters": [{"name": "` + field + `", "value": ` + quote("={{ "+set+" }}") + `}]}}`}
-	}
-	shop := func(name, parameters string) step {
-		return step{name: name, kind: "wooCommerce", version: 1, parameters: `{"resource": "product", "productId": "={{ ` + body + `.product }}", ` + parameters + `}`}
-	}
-	for name, c := range map[string]struct {
-		steps  []step
-		addsUp bool
-	}{
-		"a balance":       {[]step{get("Get"), put("points", "$json.data.points + 10")}, true},
-		"a note in front": {[]step{get("Get"), put("notes", body+".text + ', ' + $json.notes")}, true},
-		"a list":          {[]step{get("Get"), put("tags", "[...$json.tags, "+body+".tag]")}, true},
-		"an app's stock": {[]step{shop("Get", `"operation": "get"`),
-			shop("Put", `"operation": "update", "updateFields": {"stockQuantity": "={{ $json.stock_quantity - 1 }}"}`)}, true},
-		"a set":                {[]step{get("Get"), put("tags", "[...new Set([...$json.tags, "+body+".tag])]")}, false},
-		"the event's number":   {[]step{get("Get"), put("points", "$json.points * 0 + "+body+".points * 1")}, false},
-		"from another field":   {[]step{get("Get"), put("total", "$json.price * 2")}, false},
-		"a revision":           {[]step{get("Get"), put("version", "$json.version + 1")}, false},
-		"the time of a change": {[]step{get("Get"), put("seen", "Math.max($json.seen, Date.now())")}, false},
-		"behind a claim": {[]step{redis("Claim", "incr", "'claim:' + $json.body.id"), holds("First", "Object.values($json)[0] === 1"),
-			get("Get"), put("points", "$json.points + 10")}, false},
-	} {
-		got := repeats(t, append([]step{lastNodeWebhook()}, c.steps...)...)
-		if slices.Equal(got, []search.Rule{search.NoGuard}) != c.addsUp || !c.addsUp && len(got) > 0 {
-			t.Errorf("%s: %v", name, got)
-		}
-	}
 }

@@ -135,7 +135,7 @@ func (d *drafter) path(model *probe) contract.Path {
 	if d.checksAge(first) {
 		path.RetryAfterSeconds = freshRetrySeconds
 	}
-	return d.beforeMidnight(path, first)
+	return d.sharpen(path, first)
 }
 
 // freshRetrySeconds lets several retries fall within the five minutes that checks of a signed timestamp allow.

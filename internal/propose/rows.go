@@ -7,6 +7,7 @@ import (
 	"retryproof/internal/engine"
 	"retryproof/internal/node"
 	"retryproof/internal/propose/shape"
+	"retryproof/internal/table"
 	"retryproof/internal/value"
 	"retryproof/internal/world"
 )
@@ -58,7 +59,7 @@ func (m *maker) serve(s *stock, state *engine.State, op *world.Operation) bool {
 	}
 	s.served = append(s.served, asked)
 	if changed, found := m.complete(s, source, op); found {
-		return changed
+		return m.serveIdleUpdates(s, state, op) || changed
 	}
 	supplied := m.given.output(site.Name)
 	if site.Model.Access.Writes() || site.Node.ShortType() == "redis" {
@@ -80,6 +81,19 @@ func (m *maker) serve(s *stock, state *engine.State, op *world.Operation) bool {
 		}
 	}
 	return true
+}
+
+// serveIdleUpdates adds a row for each UPDATE that found none while other statements of its query did their work.
+func (m *maker) serveIdleUpdates(s *stock, state *engine.State, op *world.Operation) (added bool) {
+	for _, want := range state.Call.Wants {
+		if !want.Updated || want.Cells.Len() == 0 || m.isClaim(want) || slices.ContainsFunc(op.Changes, func(c table.Change) bool { return c.Table == want.Table }) {
+			continue
+		}
+		for _, cells := range m.rowsFor(state.Site, want, false, nil) {
+			s.rows, added = append(s.rows, stocked{want.Table, cells}), true
+		}
+	}
+	return added
 }
 
 // updatesNothing reports whether a call is an update that found no row, which would leave nothing to check.

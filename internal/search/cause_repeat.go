@@ -2,6 +2,7 @@ package search
 
 import (
 	"slices"
+	"strings"
 
 	"retryproof/internal/contract"
 	"retryproof/internal/engine"
@@ -97,8 +98,14 @@ func (s *story) stopsLaterCopy() bool {
 // explainSoundGuard says how the second execution got past a guard that stops a plain copy.
 func (s *story) explainSoundGuard(second *scenario.Moment, meetings []meeting) (cause, bool) {
 	name := s.effect.Node
-	if len(meetings) > 0 && second.Before.Late {
-		writer := meetings[0].writer
+	if other := s.find(func(m *scenario.Moment) bool { return s.forgets(m, second.Before.Event) }); other != nil && second.Before.Calm {
+		return because(GuardExpires, other.Before.State.Site, "%s remembers only the last event, so a copy that follows another event is taken for a new one.", guardName(other)), true
+	}
+	if second.Before.Late {
+		writer := second
+		if len(meetings) > 0 {
+			writer = meetings[0].writer
+		}
 		return because(GuardExpires, writer.Before.State.Site, "What %s records no longer counts when %s makes its last retry: it has expired, or its key holds the date or time.", guardName(writer), s.setting.Sender.Name), true
 	}
 	for _, m := range slices.Backward(meetings) {
@@ -126,6 +133,14 @@ func (s *story) explainSoundGuard(second *scenario.Moment, meetings []meeting) (
 		return because(RecordedTooLate, reader.Before.State.Site, "The record that %s checks is written only after %q, so an attempt that stops in between leaves none.", guardName(reader), name), true
 	}
 	return checkThenAct(reader), true
+}
+
+// forgets reports whether another event overwrites the record of this one.
+func (s *story) forgets(m *scenario.Moment, event int) bool {
+	name := s.setting.Names[event]
+	return m.Happening.Operation != nil && m.Before.Event != event && slices.ContainsFunc(m.Happening.Operation.Changes, func(c table.Change) bool {
+		return c.After.Cells.Defined() && strings.Contains(c.Before.Cells.JSON(), name) && !strings.Contains(c.After.Cells.JSON(), name)
+	})
 }
 
 func checkThenAct(reader *scenario.Moment) cause {

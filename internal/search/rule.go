@@ -37,7 +37,7 @@ var cures = map[Rule]string{
 	UnstableKey:              "Build the key from the event's own id, which is the same in every attempt.",
 	CheckThenAct:             "Claim the event in one atomic step before the effect, such as an insert into a unique column.",
 	RecordedTooLate:          "Claim the event before the effect, and mark the claim as done after it.",
-	GuardExpires:             "Keep the record for longer than the sender goes on retrying, under a key with no date or time in it.",
+	GuardExpires:             "Keep a record of each event for longer than the sender goes on retrying, under a key with no date or time in it.",
 	GuardIgnored:             "Let the effect run only if this execution won the claim: test the guard's output with an If node.",
 	ReleasedWhenUnsure:       "Release the claim only after a 429. After any other error the effect may have happened.",
 	AcknowledgedEarly:        "Answer after the effect, so that the sender retries what failed.",

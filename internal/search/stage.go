@@ -50,15 +50,12 @@ func (n need) met(ledger world.Ledger) bool {
 }
 
 func (s *search) newStage(path contract.Path) (*stage, error) {
-	st := &stage{search: s, path: path, sharing: newSharing(len(path.Events)), baselineCounts: map[int]int{}, markers: map[int]bool{}}
-	setup := s.contract.Setup(path)
-	err := st.playBaselines(setup)
-	if setup.Tallies = world.Tallies(st.baselines); len(setup.Tallies) > 0 {
-		err = st.playBaselines(setup)
-	}
+	setting, baselines, err := world.PlayBaselines(s.program, s.contract.Setup(path))
 	if err != nil {
 		return nil, fmt.Errorf("the path from %q: %w", path.Trigger, err)
 	}
+	st := &stage{search: s, path: path, setting: setting, baselines: baselines, baselineCounts: map[int]int{}, markers: map[int]bool{}}
+	st.sharing = newSharing(len(path.Events))
 	if len(path.Events) < 2 {
 		s.noteGap("The path from %q needs two events, so that a guard which swallows real events is caught.", path.Trigger)
 	}
@@ -76,17 +73,6 @@ func (s *search) newStage(path contract.Path) (*stage, error) {
 	}
 	st.findLookups(sites)
 	return st, nil
-}
-
-func (st *stage) playBaselines(setup world.Setup) (err error) {
-	if st.setting, err = world.NewSetting(st.program, setup); err != nil {
-		return err
-	}
-	st.baselines = make([]*world.Baseline, len(setup.Events))
-	for event := range setup.Events {
-		st.baselines[event] = st.setting.Baseline(st.setting.Initial(), event)
-	}
-	return nil
 }
 
 func compareSites(a, b *engine.Site) int {

@@ -14,6 +14,8 @@ type Want struct {
 	Cells value.Value
 	// Columns holds examples of the other columns that the statement outputs.
 	Columns value.Value
+	// Updated marks the row that an UPDATE changes.
+	Updated bool
 }
 
 // Wants returns, for each table that a statement selects from, updates or
@@ -67,7 +69,7 @@ func (x *executor) want(s *statement, index int) Want {
 			return false
 		})
 	}
-	return Want{s.From[index].Table, w.cells.Value(), columns.Value()}
+	return Want{s.From[index].Table, w.cells.Value(), columns.Value(), index == 0 && s.Command == commandUpdate}
 }
 
 func (w *wish) owns(e *expression) bool { return e.Table == w.alias || e.Table == "" && w.first }

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -96,7 +97,9 @@ func (t target) rival(key uniqueKey, row table.Row) (table.Row, bool) {
 	if slices.ContainsFunc(own, datum.null) || !x.holds(key.Where, t.bind(row, nil)) {
 		return row, false
 	}
-	index := table.Key{Name: key.Name + strings.Join(key.names(), ","), Want: keyValues(own), Of: func(other table.Row) (values []value.Value) {
+	// Keys on expressions may have no name to tell them apart.
+	name, _ := json.Marshal(key.Parts)
+	index := table.Key{Name: string(name), Want: keyValues(own), Of: func(other table.Row) (values []value.Value) {
 		_ = catch(func() { values = keyValues(x.evalAll(key.Parts, t.bind(other, nil))) })
 		return values
 	}}

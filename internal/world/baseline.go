@@ -26,17 +26,31 @@ type Called struct {
 	Operation *Operation
 }
 
+// PlayBaselines returns each event's baseline, and the Setting with the tallies that they show.
+func PlayBaselines(program *engine.Program, setup Setup) (*Setting, []*Baseline, error) {
+	s, err := NewSetting(program, setup)
+	if err != nil {
+		return nil, nil, err
+	}
+	baselines := make([]*Baseline, len(setup.Events))
+	for event := range baselines {
+		baselines[event] = s.Baseline(s.Initial(), event)
+	}
+	if setup.Tallies == nil {
+		if setup.Tallies = findTallies(baselines); setup.Tallies != nil {
+			return PlayBaselines(program, setup)
+		}
+	}
+	return s, baselines, nil
+}
+
 // Baseline plays the next attempt at an event, from a world in which nothing runs.
 func (s *Setting) Baseline(from World, event int) *Baseline {
-	return s.playAlone(from, Delivery{Event: event})
+	return s.PlayAlone(from, Delivery{Event: event})
 }
 
-// LateCopy plays a copy of a baseline's event, at the end of the sender's window.
-func (s *Setting) LateCopy(of *Baseline) *Baseline {
-	return s.playAlone(of.After, Delivery{Event: of.event, Late: true})
-}
-
-func (s *Setting) playAlone(from World, d Delivery) *Baseline {
+// PlayAlone is Baseline for any delivery.
+func (s *Setting) PlayAlone(from World, d Delivery) *Baseline {
 	b := &Baseline{event: d.Event}
 	arrivalMs := s.ArrivalMs(&from, d)
 	w := s.Deliver(from, d)

@@ -2,7 +2,6 @@ package world
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 
@@ -50,6 +49,8 @@ type Book struct {
 	names   []string
 	bySite  map[*engine.Site]int
 	numbers map[Slot]int
+	// driftDays is how far the date can move while the sender retries.
+	driftDays float64
 }
 
 // Ledger holds the latest entry of each slot, by its number.
@@ -68,7 +69,7 @@ type Entry struct {
 
 // NewBook returns a book of the given effects. It ignores other nodes' writes.
 func (s *Setting) NewBook(effects []Effect) *Book {
-	b := &Book{Effects: effects, names: s.Names, bySite: map[*engine.Site]int{}, numbers: map[Slot]int{}}
+	b := &Book{Effects: effects, names: s.Names, bySite: map[*engine.Site]int{}, numbers: map[Slot]int{}, driftDays: float64(s.Sender.WindowMs)/day + 1}
 	for i, effect := range effects {
 		b.bySite[s.Program.Site(effect.Node)] = i
 	}
@@ -119,7 +120,7 @@ func (b *Book) Next(ledger Ledger, slot int, write *Write) (*Entry, bool) {
 	if entry.earlier != nil {
 		entry.Count, entry.Hash = entry.earlier.Count, entry.earlier.Hash
 	}
-	counts := entry.counts(b.Effects[b.Slots[slot].Effect].Volatile)
+	counts := entry.counts(drift{b.Effects[b.Slots[slot].Effect].Volatile, b.driftDays})
 	if counts {
 		entry.Count++
 		entry.Hash += value.Mix(value.HashString(write.Target), numbersIn(write))
@@ -143,20 +144,26 @@ func (l Ledger) At(slot int) *Entry {
 	return l[slot]
 }
 
-func (e *Entry) counts(volatile []string) bool {
+// drift is what differs between attempts that do the same: numbers in some columns, and dates by some days.
+type drift struct {
+	columns []string
+	days    float64
+}
+
+func (e *Entry) counts(drift drift) bool {
 	switch e.Kind {
 	case Unchanged:
 		return false
 	case Targeted:
 		for earlier := e.earlier; earlier != nil; earlier = earlier.earlier {
 			if earlier.Target == e.Target {
-				return e.addsTo(earlier.Change.After.Cells, volatile)
+				return e.addsTo(earlier.Change.After.Cells, drift)
 			}
 		}
 	case Updated:
 		for earlier := e.earlier; earlier != nil; earlier = earlier.earlier {
 			if earlier.Change.Table == e.Change.Table && max(earlier.Change.Before.Number, earlier.Change.After.Number) == e.Change.Before.Number {
-				return e.addsTo(earlier.Change.After.Cells, volatile)
+				return e.addsTo(earlier.Change.After.Cells, drift)
 			}
 		}
 		// Using up another of the initial rows, such as the next free coupon, is a repeat.
@@ -167,29 +174,15 @@ func (e *Entry) counts(volatile []string) bool {
 
 // addsTo reports whether an update builds on what the same effect left before,
 // as a counter that is read and written back does.
-func (e *Entry) addsTo(left value.Value, volatile []string) bool {
+func (e *Entry) addsTo(left value.Value, drift drift) bool {
 	for column, now := range e.Change.After.Cells.Members() {
-		if buildsOn(now, left.Get(column)) && !value.Equal(now, e.Change.Before.Cells.Get(column)) && !slices.Contains(volatile, column) {
+		was := left.Get(column)
+		if !value.Equal(now, e.Change.Before.Cells.Get(column)) &&
+			(isOtherNumber(now, was) && !slices.Contains(drift.columns, column) || hasGrown(now, was) || daysBetween(now, was) > drift.days) {
 			return true
 		}
 	}
 	return false
-}
-
-// buildsOn reports whether now is another number than was, a longer list, or its text with more at either end.
-func buildsOn(now, was value.Value) bool {
-	switch {
-	case isNumeric(now) && isNumeric(was):
-		return now.ToNumber() != was.ToNumber()
-	case now.IsArray():
-		return now.Len() > was.Len()
-	}
-	text := was.Str()
-	return text != "" && now.Str() != text && (strings.HasPrefix(now.Str(), strings.TrimRight(text, "]")) || strings.HasSuffix(now.Str(), text))
-}
-
-func isNumeric(v value.Value) bool {
-	return (v.IsNumber() || v.Str() != "") && !math.IsNaN(v.ToNumber())
 }
 
 // numbersIn hashes the row and the numbers that an update leaves, which decide whether the next counts.

@@ -96,8 +96,7 @@ func (s *Setting) operate(w *World, e *Execution, body value.Value) *Operation {
 			applyKey(op, KeyTablePrefix+call.Request.Host, key, tx)
 		}
 		if !op.Replayed && s.HasTally(e.State.Site) {
-			s.readTallies(op, e, tx)
-			s.setTallies(e, tx)
+			s.applyTallies(op, e, tx)
 		}
 	}
 	op.Reads, op.Assumptions = tx.Reads, tx.Assumptions
@@ -170,6 +169,9 @@ func (s *Setting) honouredKey(call *node.Call, tx *table.Tx) string {
 			return ""
 		}
 		tx.Assume(assumption)
+	}
+	if call.KeySpansPaths {
+		return call.IdempotencyKey
 	}
 	return call.Request.Path + " " + call.IdempotencyKey
 }

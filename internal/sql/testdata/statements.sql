@@ -124,3 +124,8 @@ SELECT note FROM large WHERE key = 'moved' AND part = '2'
 SELECT count(*) FROM large WHERE part = 2.0
 SELECT note FROM large WHERE part = 'two'
 DELETE FROM large WHERE key = 'k50' RETURNING note
+CREATE TABLE twice (data jsonb)
+CREATE UNIQUE INDEX ON twice ((data->>'a'))
+CREATE UNIQUE INDEX ON twice ((data->>'b'))
+INSERT INTO twice SELECT jsonb_build_object('a', 'a' || n, 'b', 'b' || n) FROM generate_series(1, 200) AS n
+INSERT INTO twice VALUES ('{"a": "new", "b": "b100"}')

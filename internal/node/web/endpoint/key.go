@@ -66,3 +66,6 @@ func SentKey(request node.Request) (string, node.KeySupport) {
 	}
 	return "", key.Support
 }
+
+// KeySpansPaths reports whether a provider refuses a key that another of its endpoints has seen.
+func KeySpansPaths(host string) bool { return strings.EqualFold(host, "api.stripe.com") }

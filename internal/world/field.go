@@ -1,0 +1,104 @@
+package world
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"retryproof/internal/value"
+)
+
+// fields returns what v holds at any depth, by field name. The outermost of a name wins.
+func fields(v value.Value) value.Value {
+	var found value.Builder
+	for todo := []value.Value{v}; len(todo) > 0; todo = todo[1:] {
+		todo = append(todo, todo[0].Elems()...)
+		for key, member := range todo[0].Members() {
+			if name := fieldName(todo[0], key); name != "" && !member.IsObject() && !found.Get(name).Defined() {
+				found.Set(name, member)
+			}
+			todo = append(todo, member)
+		}
+	}
+	return found.Value()
+}
+
+// fieldName makes one name of stockQuantity and stock_quantity, and of a pair such as
+// {"key": "points", "value": 10} the field "points". It returns "" for a member that only labels.
+func fieldName(object value.Value, key string) string {
+	if label := object.Get("key").Or(object.Get("name")).Or(object.Get("property")); label.IsString() && object.Has("value") {
+		if key != "value" {
+			return ""
+		}
+		key = label.Str()
+	}
+	name := strings.Map(func(r rune) rune {
+		if strings.ContainsRune("_- ", r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, key)
+	if name == "id" || slices.ContainsFunc([]string{"version", "versionnumber", "revision", "synctoken", "etag"}, func(end string) bool { return strings.HasSuffix(name, end) }) {
+		return ""
+	}
+	return name
+}
+
+// WithFields returns v with each of its fields replaced that set holds, under the name of a tally's field.
+func WithFields(v, set value.Value) value.Value {
+	var members []value.Value
+	for _, elem := range v.Elems() {
+		members = append(members, WithFields(elem, set))
+	}
+	for key, member := range v.Members() {
+		switch now := set.Get(fieldName(v, key)); {
+		case !now.Defined() || member.IsObject():
+			member = WithFields(member, set)
+		case member.IsNumber() && IsNumeric(now):
+			member = value.Number(now.ToNumber())
+		default:
+			member = now
+		}
+		members = append(members, member)
+	}
+	switch {
+	case v.IsArray():
+		return value.Array(members...)
+	case v.IsObject():
+		return v.Refilled(members)
+	}
+	return v
+}
+
+// IsNumeric reports whether v is a number, or text that spells one.
+func IsNumeric(v value.Value) bool {
+	return (v.IsNumber() || v.Str() != "") && !math.IsNaN(v.ToNumber())
+}
+
+func isOtherNumber(now, was value.Value) bool {
+	return IsNumeric(now) && IsNumeric(was) && now.ToNumber() != was.ToNumber()
+}
+
+// hasGrown reports whether now is a longer list than was, or its text with more at either end.
+func hasGrown(now, was value.Value) bool {
+	if now.IsArray() {
+		return now.Len() > was.Len()
+	}
+	text := was.Str()
+	return text != "" && !IsNumeric(now) && now.Str() != text && (strings.HasPrefix(now.Str(), strings.TrimRight(text, "]")) || strings.HasSuffix(now.Str(), text))
+}
+
+// daysBetween returns how far apart two texts are that begin with an ISO date, or 0.
+func daysBetween(a, b value.Value) float64 {
+	day := func(v value.Value) (time.Time, error) {
+		return time.Parse(time.DateOnly, v.Str()[:min(len(v.Str()), len(time.DateOnly))])
+	}
+	first, errFirst := day(a)
+	second, errSecond := day(b)
+	if errFirst != nil || errSecond != nil {
+		return 0
+	}
+	return math.Abs(first.Sub(second).Hours() / 24)
+}

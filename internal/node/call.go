@@ -55,8 +55,17 @@ type Call struct {
 	IdempotencyKey string
 	// KeySupport says what the provider does with it.
 	KeySupport KeySupport
-	// KeySpansPaths marks a provider at which a key is used up for all its endpoints.
-	KeySpansPaths bool
+	KeyTerms   KeyTerms
+	// Carried is the input item, where the node sends its fields.
+	Carried value.Value
+}
+
+// KeyTerms is how far an honoured idempotency key holds.
+type KeyTerms struct {
+	// SpansPaths is set if a key is used up for all the provider's endpoints.
+	SpansPaths bool
+	// KeptHours is how long the provider promises to keep a key, or 0 if it does not say.
+	KeptHours int64
 }
 
 // KeySupport is whether a provider honours an idempotency key.
@@ -88,7 +97,9 @@ type Want struct {
 	Cells value.Value
 	// Columns holds examples of the other columns that are known, for which any value will do.
 	Columns value.Value
-	// Updated marks the row that one of several statements would update.
+	// Next holds the cells in which a row that follows this one differs, if the read asks for a range.
+	Next value.Value
+	// Updated marks the row that an UPDATE changes.
 	Updated bool
 }
 

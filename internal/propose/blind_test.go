@@ -53,6 +53,7 @@ func TestEventsShareAKeyThatIsTooCoarse(t *testing.T) {
 		"a claim on the amount":             {claim("amount", post("Send", id)), "amount", "$.body.id", true},
 		"a claim on a refund's order":       {claim("order_id", post("Send", body+".refund_id")), "order_id", "$.body.refund_id", true},
 		"a claim on the order alone":        {claim("order_id", post("Send", body+".amount")), "order_id", "$.body.order_id", false},
+		"a customer in a list":              {[]step{code("Each", "return $json.body.payouts.map(json => ({json}))"), stripe("transfers", "$json.customer_id", id)}, "payouts[0].customer_id", "$.body.id", true},
 		"a customer and the event":          {[]step{stripe("refunds", body+".customer_id + "+id, id)}, "customer_id", "$.body.id", false},
 		"the best id there is":              {claim("user_id", post("Send", body+".text")), "user_id", "$.body", false},
 		"creating that party":               {[]step{stripe("customers", body+".email", id)}, "email", "$.body.id", false},
@@ -86,10 +87,7 @@ func TestAKeyThatMayChangeRestsOnAnAssumption(t *testing.T) {
 }
 
 func TestAPoolHasTwoRows(t *testing.T) {
-	query := func(name, text string) step {
-		return step{name: name, kind: "postgres", version: 2.5, parameters: `{"operation": "executeQuery", "query": ` + quote(text) +
-			`, "options": {"queryReplacement": "={{ [` + body + `.product] }}"}}`}
-	}
+	query := func(name, text string) step { return query(name, text, body+".product") }
 	assign := query("Assign", "UPDATE coupons SET owner = $1 WHERE code = '{{ $json.code }}'")
 	for name, c := range map[string]struct {
 		steps []step

@@ -18,6 +18,7 @@ const (
 		"patient patients student students employee employees person people"
 	addressWords   = "email mail phone mobile chat sender from username tenant shop store company"
 	amountWords    = "amount total price quantity currency"
+	goodsWords     = "product sku variant plan"
 	attributeWords = "status state type action topic date day"
 	// greetingWords name what is meant to happen once for each party.
 	greetingWords = "welcome welcomed greet greeted greeting onboard onboarding onboarded signup register registration trial"
@@ -95,6 +96,28 @@ func (d *drafter) shareCoarseKeys(first, second *probe, k key) *probe {
 	return second
 }
 
+// shareCoarseCells returns rows in which two agree in a payment's idempotency key, if that holds only
+// a party or an amount, and the rows are no list of parties.
+func (d *drafter) shareCoarseCells(rows map[string][]value.Value, p *probe) map[string][]value.Value {
+	for _, site := range d.analysis.Graph.Order {
+		slots := d.analysis.IdempotencyKey(site)
+		if !p.ran[site.Index] || p.given != nil || site.Model.Harm != node.Money || len(slots) == 0 || d.oncePerParty(site, p) ||
+			slices.ContainsFunc(slots, func(slot *shape.Slot) bool {
+				return slot.Source.Origin != shape.Row || !shape.Among(subject(slot), personWords+" "+addressWords+" "+amountWords+" "+goodsWords)
+			}) {
+			continue
+		}
+		for name, table := range rows {
+			for _, slot := range slots {
+				if len(table) > 1 && table[0].Has(slot.Name) && !shape.Mentions(name, personWords+" "+goodsWords+" products plans subscriptions") {
+					table[1] = table[1].With(slot.Name, table[0].Get(slot.Name))
+				}
+			}
+		}
+	}
+	return rows
+}
+
 // isGuarding reports whether a site recognises events by a guard's table or by static data, and not by business data.
 func (d *drafter) isGuarding(site *engine.Site) bool {
 	if site.Model.Kind != node.KindStore {
@@ -108,12 +131,13 @@ func (d *drafter) isGuarding(site *engine.Site) bool {
 // tooCoarse reports whether the slots, which make a site's key, plainly do not identify an event.
 // Where events have no id, a party or a date may be the best there is.
 func (d *drafter) tooCoarse(site *engine.Site, slots []*shape.Slot, first *probe, k key) bool {
+	pays := site.Model.Harm == node.Money
 	for _, slot := range slots {
 		v, word := slot.In(first.item), subject(slot)
 		switch {
-		case slot.Source != d.analysis.Source(first.trigger) || !v.IsString() && !v.IsNumber() || inList(slot) || slices.Contains(k.paths, slot.Path()):
+		case slot.Source != d.analysis.Source(first.trigger) || !v.IsString() && !v.IsNumber() || inList(slot) && !pays || slices.Contains(k.paths, slot.Path()):
 			return false
-		case shape.Among(word, amountWords):
+		case shape.Among(word, amountWords), pays && shape.Among(word, goodsWords):
 		case k.digest:
 			return false
 		case shape.Among(word, personWords+" "+addressWords):

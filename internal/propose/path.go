@@ -117,7 +117,7 @@ func (d *drafter) path(model *probe) contract.Path {
 		Trigger: model.trigger.Name, Sender: sender.ID, Key: key.paths,
 		SilentLossOnly: model.trigger.Model.Trigger.Mode == "" || !sender.Retries(),
 		Events:         []world.Event{first.event, second.event},
-		Fixtures:       world.Fixtures{Rows: second.stock.tables()},
+		Fixtures:       world.Fixtures{Rows: d.shareCoarseCells(second.stock.tables(), first)},
 	}
 	if len(first.answers) > 0 {
 		path.Answers = first.answers

@@ -69,7 +69,7 @@ func (m *maker) serve(s *stock, state *engine.State, op *world.Operation) bool {
 		s.rows = append(s.rows, m.poolRows(site, want)...)
 		return true
 	}
-	if !m.demands.Needs(source.Root) && supplied == nil && !m.updatesNothing(state, op) || m.isClaim(wants[0]) {
+	if !m.demands.Needs(source.Root) && supplied == nil && !m.updatesNothing(state, op) && !m.takesRows(site, wants[0]) || m.isClaim(wants[0]) {
 		return false
 	}
 	for i, want := range wants {
@@ -107,14 +107,13 @@ func (m *maker) updatesNothing(state *engine.State, op *world.Operation) bool {
 func (m *maker) complete(s *stock, source *shape.Source, op *world.Operation) (changed, found bool) {
 	for index, row := range op.Answer.Result.Rows {
 		found = true
-		table, _, _ := strings.Cut(row.Seed, "#")
-		number := 0
+		name, number := table.OfSeed(row.Seed), 0
 		for i := range s.rows {
-			if s.rows[i].table != table {
+			if s.rows[i].table != name {
 				continue
 			}
 			if number++; number == row.Number {
-				cells := storable(table, m.Render(source, s.rows[i].cells, index), s.rows[i].cells)
+				cells := storable(name, m.Render(source, s.rows[i].cells, index), s.rows[i].cells)
 				changed = changed || !value.Equal(cells, s.rows[i].cells)
 				s.rows[i].cells = cells
 			}
@@ -148,14 +147,20 @@ func (m *maker) rowsFor(site *engine.Site, want node.Want, shown bool, supplied 
 	if rows != nil {
 		return rows
 	}
-	usual := 1
-	if len(m.analysis.Uses(site)) == 0 && !site.Model.Access.Writes() && site.Node.ShortType() != "redis" && !want.Cells.Has("id") {
-		usual = 2
+	usual, count := 1, 1
+	if shown {
+		if m.listsRows(site, want) {
+			usual = 2
+		}
+		count = max(1, m.Count(source, usual))
 	}
-	for i := range max(1, m.Count(source, usual)) {
+	for i := range count {
 		r, index := m, i
 		if usual == 2 {
 			r, index = m.newMaker(m.plan, 1+i%2), i/2
+		}
+		if i == 1 && usual == 2 {
+			want.Cells = value.Assign(want.Cells, want.Next)
 		}
 		cells := want.Cells.Or(value.EmptyObject)
 		if shown {
@@ -174,12 +179,34 @@ func (m *maker) rowsFor(site *engine.Site, want node.Want, shown bool, supplied 
 	return rows
 }
 
+// listsRows reports whether a call asks for all rows of a kind, or on a schedule for those past a cursor.
+func (m *maker) listsRows(site *engine.Site, want node.Want) bool {
+	ticks := m.sender(m.trigger).Ticks
+	if ticks && want.Next.Len() > 0 && (want.Next.Has("id") || !want.Cells.Has("id")) {
+		return true
+	}
+	return len(m.analysis.Uses(site)) == 0 && (ticks || !site.Model.Access.Writes()) && site.Node.ShortType() != "redis" && !want.Cells.Has("id")
+}
+
+// takesRows reports whether a call is a schedule's UPDATE that hands on the rows which it claims.
+func (m *maker) takesRows(site *engine.Site, want node.Want) bool {
+	return want.Updated && m.sender(m.trigger).Ticks && m.listsRows(site, want) && strings.Contains(strings.ToLower(site.Node.Parameters.Get("query").Str()), "returning")
+}
+
 func (m *maker) row(site *engine.Site, want node.Want, index int) value.Value {
 	source := m.analysis.Source(site)
 	if site.Node.ShortType() != "redis" {
 		return storable(want.Table, m.Render(source, want.Cells, index), want.Cells)
 	}
 	property := site.Node.Parameters.Get("propertyName").StrOr("propertyName")
+	if site.Node.Parameters.Get("operation").Str() == "pop" {
+		var list []value.Value
+		for i, example := range []value.Value{value.String("first"), value.String("second")} {
+			element := m.Render(source, value.Object(value.M(property, example)), index+i).Get(property)
+			list = append(list, value.String(element.StrOr(element.JSON())))
+		}
+		return want.Cells.With("value", value.Array(list...))
+	}
 	read := m.Render(source, value.Object(value.M(property, want.Cells.Get("value"))), index).Get(property)
 	if read.IsNumber() || read.IsBool() {
 		read = value.String(read.ToString())

@@ -23,7 +23,7 @@ func vendors() []vendor {
 		{"stripe", []string{"$.headers.stripe-signature", "$.body.data.object."}, []string{"$.body.type", "$.body.data"}},
 		{"shopify", []string{"$.headers.x-shopify-"}, []string{"$.body.line_items", "$.body.total_price", "$.body.order_number", "$.body.id"}},
 		{"github", []string{"$.headers.x-github-", "$.body.pull_request.", "$.body.head_commit."}, []string{"$.body.repository", "$.body.issue", "$.headers.x-hub-signature"}},
-		{"slack", []string{"$.body.event.channel", "$.body.event.thread_ts", "$.body.event.bot_id"}, []string{"$.body.event."}},
+		{"slack", []string{"$.headers.x-slack-retry-", "$.body.event.channel", "$.body.event.thread_ts", "$.body.event.bot_id"}, []string{"$.body.event."}},
 		{"telegram", []string{"$.headers.x-telegram-", "$.body.update_id", "$.body.message.chat.id", "$.body.callback_query."}, []string{"$.body.message."}},
 		{"twilio", []string{"$.body.MessageSid", "$.body.SmsSid", "$.body.MessageStatus"}, []string{"$.body.Body"}},
 		{"whatsapp", []string{"$.body.entry[0].changes[0].value.messages"}, nil},

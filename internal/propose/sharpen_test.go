@@ -56,6 +56,9 @@ func TestAFieldThatIsReadAndWrittenBackAddsUp(t *testing.T) {
 		return step{name: "Put", kind: "httpRequest", version: 4.2, parameters: `{"method": "PUT", "url": ` + quote("=https://api.example/"+path) +
 			`, "sendBody": true, "specifyBody": "json", "jsonBody": ` + quote("={{ JSON.stringify("+json+") }}") + `}`}
 	}
+	getAt := func(path string) step {
+		return step{name: "Get", kind: "httpRequest", version: 4.2, parameters: `{"url": "https://api.example/` + path + `"}`}
+	}
 	put := func(field, set string) step { return putAt("things", "{"+field+": "+set+"}") }
 	shop := func(name, parameters string) step {
 		return step{name: name, kind: "wooCommerce", version: 1, parameters: `{"resource": "product", "productId": "={{ ` + body + `.product }}", ` + parameters + `}`}
@@ -75,14 +78,20 @@ func TestAFieldThatIsReadAndWrittenBackAddsUp(t *testing.T) {
 		"in the query":            {[]step{get("Get"), putAt("things?points={{ $json.points + 10 }}", "{}")}, true},
 		"a named value":           {[]step{get("Get"), put("meta", "[{key: 'tier', value: 'a'}, {key: 'points', value: $json.meta.find(m => m.key === 'points').value * 2}]")}, true},
 		"a batch by id":           {[]step{get("Get"), putAt("batch", "[{id: $json.id, stock: $json.stock - 1}]")}, true},
-		"another record":          {[]step{get("Get"), putAt("quotes/1", "{price: $json.price * 0.9}")}, false},
-		"today's date":            {[]step{get("Get"), put("seen_at", "$json.seen_at && $today.toISODate()")}, false},
-		"with a marker":           {[]step{get("Get"), putAt("things", "{points: $json.points + ($json.last === "+body+".id ? 0 : 10), last: "+body+".id}")}, false},
-		"a set":                   {[]step{get("Get"), put("tags", "[...new Set([...$json.tags, "+body+".tag])]")}, false},
-		"the event's number":      {[]step{get("Get"), put("points", "$json.points * 0 + "+body+".points * 1")}, false},
-		"from another field":      {[]step{get("Get"), put("total", "$json.price * 2")}, false},
-		"a revision":              {[]step{get("Get"), put("lock_version", "$json.lock_version + 1")}, false},
-		"the time of a change":    {[]step{get("Get"), put("seen", "Math.max($json.seen, Date.now())")}, false},
+		"two views of a record":   {[]step{getAt("customers/c100/summary"), putAt("customers/c100/points", "{points: $json.points + 1}")}, true},
+		"its id in the body":      {[]step{getAt("stock/s100"), putAt("stock", "{sku: 's100', quantity: $json.quantity - 1}")}, true},
+		"a document": {[]step{{name: "Get", kind: "mongoDb", version: 1.1, parameters: `{"operation": "find", "collection": "wallets"}`},
+			code("Add", "return [{json: {_id: $json._id, balance: $json.balance + 10}}]"),
+			{name: "Put", kind: "mongoDb", version: 1.1, parameters: `{"operation": "update", "collection": "wallets", "updateKey": "_id", "fields": "balance"}`}}, true},
+		"its neighbour":        {[]step{getAt("products/p100"), putAt("products/p200", "{price: $json.price * 0.9}")}, false},
+		"another record":       {[]step{get("Get"), putAt("quotes/1", "{price: $json.price * 0.9}")}, false},
+		"today's date":         {[]step{get("Get"), put("seen_at", "$json.seen_at && $today.toISODate()")}, false},
+		"with a marker":        {[]step{get("Get"), putAt("things", "{points: $json.points + ($json.last === "+body+".id ? 0 : 10), last: "+body+".id}")}, false},
+		"a set":                {[]step{get("Get"), put("tags", "[...new Set([...$json.tags, "+body+".tag])]")}, false},
+		"the event's number":   {[]step{get("Get"), put("points", "$json.points * 0 + "+body+".points * 1")}, false},
+		"from another field":   {[]step{get("Get"), put("total", "$json.price * 2")}, false},
+		"a revision":           {[]step{get("Get"), put("lock_version", "$json.lock_version + 1")}, false},
+		"the time of a change": {[]step{get("Get"), put("seen", "Math.max($json.seen, Date.now())")}, false},
 		"behind a claim": {[]step{redis("Claim", "incr", "'claim:' + $json.body.id"), holds("First", "Object.values($json)[0] === 1"),
 			get("Get"), put("points", "$json.points + 10")}, false},
 	} {
@@ -96,7 +105,7 @@ func TestAFieldThatIsReadAndWrittenBackAddsUp(t *testing.T) {
 func TestDraftedRowsHideNoRepeat(t *testing.T) {
 	const claim = "INSERT INTO processed (id) VALUES ($1) ON CONFLICT (id) DO NOTHING"
 	const credit = "UPDATE accounts SET balance = balance + $2 WHERE id = $3"
-	for query, want := range map[string][]search.Rule{
+	for text, want := range map[string][]search.Rule{
 		claim + "; " + credit:                                                                                              {search.NoGuard},
 		"WITH c AS (" + claim + " RETURNING 1) " + credit:                                                                  {search.NoGuard},
 		"WITH c AS (" + claim + " RETURNING 1) " + credit + " AND EXISTS (TABLE c)":                                        nil,
@@ -104,10 +113,9 @@ func TestDraftedRowsHideNoRepeat(t *testing.T) {
 		"UPDATE accounts SET balance = balance + $2, last = $1 WHERE id = $3 AND last IS DISTINCT FROM $1":                 {search.GuardExpires},
 		"INSERT INTO payments (id, amount, payer, day) VALUES ($1, $2, $3, CURRENT_DATE) ON CONFLICT (id, day) DO NOTHING": {search.GuardExpires},
 	} {
-		write := step{name: "Write", kind: "postgres", version: 2.5, parameters: `{"operation": "executeQuery", "query": ` + quote(query) +
-			`, "options": {"queryReplacement": "={{ [$json.body.event_id, $json.body.amount, $json.body.account_id] }}"}}`}
+		write := query("Write", text, "$json.body.event_id, $json.body.amount, $json.body.account_id")
 		if got := repeats(t, lastNodeWebhook(), write); !slices.Equal(got, want) {
-			t.Errorf("%s: %v, want %v", query, got, want)
+			t.Errorf("%s: %v, want %v", text, got, want)
 		}
 	}
 }

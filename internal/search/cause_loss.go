@@ -1,12 +1,22 @@
 package search
 
-import "retryproof/internal/scenario"
+import (
+	"slices"
+	"strings"
+
+	"retryproof/internal/scenario"
+	"retryproof/internal/table"
+	"retryproof/internal/world"
+)
 
 func (s *story) explainLoss() cause {
 	name, trigger := s.effect.Node, s.setting.Trigger
 	own := func(m *scenario.Moment) bool { return m.Execution > 0 && m.Before.Event == s.event }
 	ack := s.find(func(m *scenario.Moment) bool { return own(m) && m.Happening.Heard && m.Status < 400 })
 	fault := s.find(isFault)
+	if stray := s.find(s.marksForAnother); stray != nil {
+		return because(MarkedTooEarly, stray.Before.State.Site, "%q changes this row on behalf of another, because it does not pick the row by its id, so %q never runs for it.", stray.Node, name)
+	}
 	if replay := s.find(func(m *scenario.Moment) bool {
 		return m.Node == name && m.Kind == scenario.Called && m.Happening.Operation != nil && m.Happening.Operation.Replayed
 	}); replay != nil && fault == nil {
@@ -35,10 +45,20 @@ func (s *story) explainLoss() cause {
 		return m.Kind == scenario.Ended && m.Execution == fault.Execution && (m.Before.State.Failed == nil || ack != nil)
 	}) != nil:
 		return because(ErrorSwallowed, fault.Before.State.Site, "When %q fails the workflow goes on as if all were well, so nothing tries %q again.", fault.Node, name)
+	case ack == nil && trigger.Model.Trigger.Mode != "":
+		return because(GuardBlocksRetry, trigger, "The retry takes another way than the first delivery, and never gets to %q.", name)
 	case s.setting.Sender.Ticks:
 		return because(MarkedTooEarly, s.effect.site, "The row is marked before %q has run, so the next tick skips it.", name)
 	}
 	return because(AcknowledgedEarly, trigger, "%q takes the event as delivered before %q has run, so nothing retries what fails afterwards.", trigger.Name, name)
+}
+
+// marksForAnother reports whether the key's row is changed for an item that stands for another row of its table.
+func (s *story) marksForAnother(m *scenario.Moment) bool {
+	return m.Happening.Operation != nil && slices.ContainsFunc(m.Happening.Operation.Writes, func(w world.Write) bool {
+		row := w.Change.Before.Seed
+		return row != "" && strings.HasPrefix(s.key+"/", row+"/") && table.OfSeed(w.Lineage.Row) == w.Change.Table && !strings.Contains(w.Lineage.Path+"/", "/"+row+"/")
+	})
 }
 
 // explainHeldBack says why what one execution stored kept another from the effect.

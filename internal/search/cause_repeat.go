@@ -98,6 +98,11 @@ func (s *story) stopsLaterCopy() bool {
 // explainSoundGuard says how the second execution got past a guard that stops a plain copy.
 func (s *story) explainSoundGuard(second *scenario.Moment, meetings []meeting) (cause, bool) {
 	name := s.effect.Node
+	if idle := s.find(func(m *scenario.Moment) bool {
+		return m.Execution == second.Execution && m.Kind == scenario.Stored && m.Happening.Operation != nil && len(m.Happening.Operation.Changes) == 0
+	}); idle != nil && s.key == world.AnyTick {
+		return because(GuardIgnored, idle.Before.State.Site, "When it finds no row, %s %s, and %q runs anyway.", guardName(idle), s.outputAfter(idle), name), true
+	}
 	if other := s.find(func(m *scenario.Moment) bool { return s.forgets(m, second.Before.Event) }); other != nil && second.Before.Calm {
 		return because(GuardExpires, other.Before.State.Site, "%s remembers only the last event, so a copy that follows another event is taken for a new one.", guardName(other)), true
 	}
@@ -109,9 +114,19 @@ func (s *story) explainSoundGuard(second *scenario.Moment, meetings []meeting) (
 		return because(GuardExpires, writer.Before.State.Site, "What %s records no longer counts when %s makes its last retry: it has expired, or its key holds the date or time.", guardName(writer), s.setting.Sender.Name), true
 	}
 	for _, m := range slices.Backward(meetings) {
-		if m.matches && !m.writer.Happening.Operation.Changes[0].After.Cells.Defined() {
+		site := m.writer.Before.State.Site
+		onlyAfterFault := !slices.ContainsFunc(s.baselines[0].Calls, func(c world.Called) bool { return c.State.Site == site }) && !m.writer.Before.Calm
+		if m.matches && (onlyAfterFault || !m.writer.Happening.Operation.Changes[0].After.Cells.Defined()) {
 			return because(ReleasedWhenUnsure, m.writer.Before.State.Site, "%q releases the claim although %q has gone through, so the next attempt does it again.", m.writer.Node, name), true
 		}
+	}
+	delivery := s.find(func(m *scenario.Moment) bool { return m.Execution == second.Execution })
+	if i := slices.IndexFunc(meetings, func(m meeting) bool {
+		return m.writer.Node == m.reader.Node && m.writer.Before.Event != m.reader.Before.Event && !m.reader.Before.State.Housekeeping &&
+			s.isGuard(m.reader.Before.State) && len(m.reader.Happening.Operation.Changes) > 0 && s.precedes(m.writer, delivery)
+	}); i >= 0 && s.setting.Sender.Ticks {
+		claim := meetings[i].writer
+		return because(GuardExpires, claim.Before.State.Site, "The claim that %q makes has lapsed by the next tick, which does again what the first has not marked as done.", claim.Node), true
 	}
 	var changes []table.Change
 	for _, called := range s.baselines[0].Calls {

@@ -45,7 +45,7 @@ func (x *explorer) hash(s *state) uint64 {
 		}
 		if e := x.effects[x.book.Slots[slot].Effect]; x.judged(e) || exact {
 			hash += value.Mix(entry.Hash, uint64(slot)<<32|uint64(entry.Count))
-		} else if e.loss.open() || x.markers[slot] {
+		} else if e.loss.open() || x.markers[x.book.Slots[slot].Effect] {
 			hash += value.Mix(1, uint64(slot)<<32|uint64(min(entry.Count, x.baselineCounts[slot])))
 		}
 	}

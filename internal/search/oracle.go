@@ -1,8 +1,12 @@
 package search
 
 import (
+	"fmt"
 	"slices"
+	"time"
 
+	"retryproof/internal/engine"
+	"retryproof/internal/node"
 	"retryproof/internal/world"
 )
 
@@ -55,7 +59,7 @@ func (x *explorer) judgeLosses(s *state) {
 			continue
 		}
 		if !x.owes(s, n) {
-			x.noteRisk(progress, n)
+			x.noteRisk(s, n)
 		} else if loss.open() {
 			x.breaks(loss, counterexample{s, n.slot, n.event})
 		}
@@ -65,8 +69,8 @@ func (x *explorer) judgeLosses(s *state) {
 // owes reports whether the workflow can be blamed if the need is not met by now.
 func (x *explorer) owes(s *state, n need) bool {
 	events, sender := s.world.Events, x.setting.Sender
-	if n.marker >= 0 && s.ledger.At(n.marker) != nil {
-		return true
+	if marked := x.isMarked(s, n.marker); marked || n.onlyIfMarked {
+		return marked
 	}
 	if x.book.Slots[n.slot].Event < 0 && sender.Ticks {
 		// The next tick is a row's retry.
@@ -78,9 +82,32 @@ func (x *explorer) owes(s *state, n need) bool {
 	return sender.RetriesErrors && !s.uncertain
 }
 
-func (x *explorer) noteRisk(progress world.Progress, n need) {
-	switch {
+// isMarked goes by the row that was changed, since a write by position can hit another item's.
+func (x *explorer) isMarked(s *state, m marker) bool {
+	for slot, entry := range s.ledger {
+		if m.row != "" && x.book.Slots[slot].Effect == m.effect && entry.Changed(m.row) {
+			return true
+		}
+	}
+	return false
+}
+
+// noteKeyLife notes a provider that may forget an idempotency key while the sender still retries.
+func (st *stage) noteKeyLife(at *engine.State) {
+	call, sender := at.Call, st.setting.Sender
+	if hours := call.KeyTerms.KeptHours; call.IdempotencyKey != "" && call.KeySupport == node.KeyHonoured && hours > 0 && sender.WindowMs > hours*time.Hour.Milliseconds() {
+		st.risks = appendNew(st.risks, fmt.Sprintf("%s promises to keep an idempotency key for %d hours, and %s retries for longer. "+
+			"A copy that comes later than that can repeat %q; a durable claim would stop it.", call.Request.Host, hours, sender.Name, at.Site.Name))
+	}
+}
+
+func (x *explorer) noteRisk(s *state, n need) {
+	switch progress, last := s.world.Events[n.event], s.world.Events[len(s.world.Events)-1]; {
 	case x.book.Slots[n.slot].Event < 0 && x.setting.Sender.Ticks:
+		if !n.onlyIfMarked && len(x.events) > 1 && last.Calm && !last.Failed && s.faults == 1 {
+			x.risks = appendNew(x.risks, "After a tick has failed, a row can stay claimed and unfinished, and the next tick passes over it. "+
+				"Watch for failed executions in n8n, and finish or release such rows.")
+		}
 	case !progress.Acknowledged && x.setting.Sender.RetriesErrors:
 		x.risks = appendNew(x.risks, "After an unknown outcome or a crash, an event can stay unacknowledged and unfinished, because its guard holds every retry back. "+
 			"Look at the provider to see whether the effect happened, then mark the claim as done or delete it.")

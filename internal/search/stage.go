@@ -24,9 +24,11 @@ type stage struct {
 	needs     []need
 	// baselineCounts holds how often a baseline performs each slot.
 	baselineCounts map[int]int
+	// next caches following.
+	next *world.Baseline
 	// laterCopy holds the writes of a copy that follows the first baseline, once a finding needs them.
 	laterCopy map[*engine.Site][]world.Write
-	// markers holds the slots that mark a row as done.
+	// markers holds the effects that mark a row as done.
 	markers map[int]bool
 	// lookups maps a read with a fixed answer to the effects that it may guard.
 	lookups map[*engine.Site][]int
@@ -39,9 +41,16 @@ type stage struct {
 type need struct {
 	event, effect, slot int
 	// count is 0 for an update, which is done once it has been tried.
-	count int
-	// marker is the slot of the write that marks the key's row as done, or -1.
-	marker int
+	count  int
+	marker marker
+	// onlyIfMarked is set for a row that the ticks searched need not get to.
+	onlyIfMarked bool
+}
+
+// marker is the effect that marks a row as done. It is zero for a key that has no such row.
+type marker struct {
+	effect int
+	row    string
 }
 
 func (n need) met(ledger world.Ledger) bool {
@@ -69,8 +78,11 @@ func (s *search) newStage(path contract.Path) (*stage, error) {
 		st.addNeeds(event, baseline.Intended())
 		for _, called := range baseline.Calls {
 			st.observe(event, called.State, called.Operation)
+			st.noteKeyLife(called.State)
 		}
 	}
+	st.addLaterRows()
+	st.noteProviderPolls()
 	st.findLookups(sites)
 	return st, nil
 }
@@ -112,9 +124,10 @@ func (st *stage) keyEffects() []world.Effect {
 		first := alone[0][e.site]
 		if len(alone) > 1 && len(first) > 0 && (st.setting.Sender.Ticks || first[0].Lineage.Row != "") && lineages(alone[1][e.site])[first[0].Lineage.Path] {
 			if following == nil {
-				following = bySite(st.setting.Baseline(st.baselines[0].After, 1).Writes())
+				following = bySite(st.following().Writes())
 			}
-			if repeated := lineages(following[e.site]); slices.ContainsFunc(first, func(w world.Write) bool { return !repeated[w.Lineage.Path] }) {
+			repeated := lineages(following[e.site])
+			if slices.ContainsFunc(first, func(w world.Write) bool { return !repeated[w.Lineage.Path] }) || st.failsBeforeMarking(first[0]) {
 				effects[i].By = world.ByRow
 			}
 		}
@@ -167,17 +180,18 @@ func (st *stage) addNeeds(event int, writes []world.Write) {
 		// A tick that finds its row there already has lost nothing.
 		adds[slot] = adds[slot] || (write.Kind < world.Updated && (write.Kind != world.Inserted || !st.setting.Sender.Ticks))
 		if row := write.Change.Before.Seed; row != "" {
-			marks[row] = slot
+			marks[row] = st.book.Slots[slot].Effect
 		}
 	}
 	for _, slot := range slots {
-		n, count := need{event: event, effect: st.book.Slots[slot].Effect, slot: slot, marker: -1}, ledger[slot].Count
+		n, count := need{event: event, effect: st.book.Slots[slot].Effect, slot: slot}, ledger[slot].Count
 		if adds[slot] {
 			n.count = count
 		}
 		if st.book.Slots[slot].Event < 0 {
-			n.marker = markerOf(st.book.Slots[slot].Lineage, marks)
-			st.markers[n.marker] = true
+			if n.marker = markerOf(st.book.Slots[slot].Lineage, marks); n.marker.row != "" {
+				st.markers[n.marker.effect] = true
+			}
 		}
 		e := st.effects[n.effect]
 		e.reached, e.baselineCount = true, max(e.baselineCount, count)
@@ -185,15 +199,15 @@ func (st *stage) addNeeds(event int, writes []world.Write) {
 	}
 }
 
-// markerOf returns the slot of the last write to the last of a lineage's rows that has one, or -1.
-func markerOf(lineage string, marks map[string]int) int {
-	marker, place := -1, -1
-	for row, slot := range marks {
+// markerOf returns the last write to the last of a lineage's rows that has one.
+func markerOf(lineage string, marks map[string]int) (last marker) {
+	place := -1
+	for row, effect := range marks {
 		if at := strings.LastIndex(lineage+"/", "/"+row+"/"); at > place {
-			marker, place = slot, at
+			last, place = marker{effect, row}, at
 		}
 	}
-	return marker
+	return last
 }
 
 // maximum returns how often a slot may be performed.

@@ -14,6 +14,8 @@ type Want struct {
 	Cells value.Value
 	// Columns holds examples of the other columns that the statement outputs.
 	Columns value.Value
+	// Next holds the cells in which a row that follows this one differs, if a condition is a lower bound.
+	Next value.Value
 	// Updated marks the row that an UPDATE changes.
 	Updated bool
 }
@@ -24,52 +26,81 @@ func (t Transaction) Wants(now time.Time) []Want {
 	var wants []Want
 	for _, top := range t.steps {
 		x := &executor{dialect: t.dialect, now: now, values: top.values}
-		var absent []*statement
+		// The cursors are subqueries that give a lower bound.
+		var absent, cursors []*statement
+		var own []*wish
 		top.walk(func(s *statement) {
 			for _, e := range s.Where.conjuncts() {
 				if e.Form == formNot {
 					absent = append(absent, e.Arguments[0].Query)
+				} else if e.Form == formOperator && e.Name == ">" {
+					cursors = append(cursors, e.Arguments[1].Query)
 				}
 			}
 			for i, from := range s.From {
 				if from.Table != "" && !from.Outer && !slices.Contains(absent, s) {
-					wants = append(wants, x.want(s, i))
+					w := x.wish(s, i)
+					if slices.Contains(cursors, s) && len(s.Columns) == 1 && w.column(s.Columns[0].Value) != "" {
+						w.suggest(w.column(s.Columns[0].Value), value.Int(1))
+					}
+					own = join(own, w)
 				}
 			}
 		})
+		for _, w := range own {
+			wants = append(wants, Want{w.table, value.Assign(w.guesses.Value(), w.cells.Value()), w.columns.Value(), w.next.Value(), w.updated})
+		}
 	}
 	return wants
 }
 
 // A wish collects the cells wanted of one source. Unqualified columns go to the first.
 type wish struct {
-	x     *executor
-	alias string
-	first bool
-	cells value.Builder
+	x            *executor
+	table, alias string
+	// changed is set for the table that an UPDATE or DELETE is about.
+	first, changed, updated bool
+	// guesses holds the cells that are compared with what is not known yet.
+	cells, guesses, next, columns value.Builder
 }
 
-func (x *executor) want(s *statement, index int) Want {
-	w := wish{x: x, alias: s.From[index].Alias, first: index == 0}
+// join adds a wish to those of a statement. One that picks rows of the table which the
+// statement changes, as in UPDATE … WHERE id IN (SELECT …), is a wish for the same row.
+func join(wishes []*wish, w *wish) []*wish {
+	for _, outer := range wishes {
+		if outer.table != w.table || !outer.changed || w.changed || outer.cells.Get("id").Defined() && w.cells.Get("id").Defined() {
+			continue
+		}
+		outer.guesses = w.guesses
+		outer.cells.Assign(w.cells.Value())
+		outer.next.Assign(w.next.Value())
+		outer.columns.Assign(w.columns.Value())
+		return wishes
+	}
+	return append(wishes, w)
+}
+
+func (x *executor) wish(s *statement, index int) *wish {
+	w := &wish{x: x, table: s.From[index].Table, alias: s.From[index].Alias, first: index == 0}
+	w.changed, w.updated = w.first && s.Command != commandSelect, w.first && s.Command == commandUpdate
 	w.satisfy(s.Where)
 	for _, from := range s.From {
 		if !from.Outer {
 			w.satisfy(from.On)
 		}
 	}
-	var columns value.Builder
 	for _, output := range slices.Concat(s.Columns, s.Set) {
 		output.Value.contains(func(e *expression) bool {
 			if e.Form == formOperator && strings.Contains("+-*/", e.Name) && e.Arguments[1].Form == formNumber && w.column(e.Arguments[0]) != "" {
 				w.suggest(w.column(e.Arguments[0]), value.Int(1))
 			}
 			if e.Form == formColumn && w.owns(e) && e.Name != "id" && e.Name != "xmax" && e.Name != w.alias {
-				columns.Set(e.Name, plausible(e.Name))
+				w.columns.Set(e.Name, plausible(e.Name))
 			}
 			return false
 		})
 	}
-	return Want{s.From[index].Table, w.cells.Value(), columns.Value(), index == 0 && s.Command == commandUpdate}
+	return w
 }
 
 func (w *wish) owns(e *expression) bool { return e.Table == w.alias || e.Table == "" && w.first }
@@ -129,12 +160,22 @@ func (w *wish) compare(operator string, side, other *expression) {
 	}
 	// Two joined columns both get this.
 	d := integerOf(1)
-	if !other.contains(func(e *expression) bool { return e.Form == formColumn || e.Form == formStar || impure(e) }) {
-		if catch(func() { d = beside(operator, w.x.eval(other, nil), name) }) != nil {
-			return
+	known := !other.contains(func(e *expression) bool { return e.Form == formColumn || e.Form == formStar || impure(e) })
+	_ = catch(func() {
+		if known {
+			d = beside(operator, w.x.eval(other, nil), name)
+		} else if operator == ">" && other.Query != nil {
+			d = beside(operator, d, name)
 		}
-	}
-	w.suggest(name, d.undeclaredCell())
+		if known {
+			w.suggest(name, d.undeclaredCell())
+		} else if !w.guesses.Get(name).Defined() {
+			w.guesses.Set(name, d.undeclaredCell())
+		}
+		if operator == ">" || operator == ">=" {
+			w.next.Set(name, beside(">", d, name).undeclaredCell())
+		}
+	})
 }
 
 // beside returns a value that stands in the relation operator to d.

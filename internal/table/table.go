@@ -5,6 +5,7 @@ package table
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"retryproof/internal/value"
 )
@@ -97,6 +98,9 @@ func (s State) Seeded(name string, rows []value.Value) State {
 	}
 	return tx.Commit()
 }
+
+// OfSeed returns the name of the table that an initial row's Seed names.
+func OfSeed(seed string) string { return seed[:max(strings.LastIndex(seed, "#"), 0)] }
 
 func seedName(name string, number int) string { return name + "#" + strconv.Itoa(number) }
 

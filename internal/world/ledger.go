@@ -105,11 +105,14 @@ func (b *Book) SlotOf(write *Write) int {
 	return number
 }
 
+// AnyTick is the key of a write that is counted by row, and descends from none.
+const AnyTick = "any tick"
+
 // Key returns a slot's key, as the ledger shows it.
 func (b *Book) Key(number int) string {
 	slot := b.Slots[number]
 	if slot.Event < 0 {
-		return cmp.Or(strings.TrimPrefix(slot.Lineage, "/"), "any tick")
+		return cmp.Or(strings.TrimPrefix(slot.Lineage, "/"), AnyTick)
 	}
 	return b.names[slot.Event] + slot.Lineage
 }
@@ -142,6 +145,11 @@ func (l Ledger) At(slot int) *Entry {
 		return nil
 	}
 	return l[slot]
+}
+
+// Changed reports whether this write or an earlier one of its slot changed an initial row. The entry may be nil.
+func (e *Entry) Changed(seed string) bool {
+	return e != nil && (e.Change.Before.Seed == seed || e.earlier.Changed(seed))
 }
 
 // drift is what differs between attempts that do the same: numbers in some columns, and dates by some days.

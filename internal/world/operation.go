@@ -170,7 +170,7 @@ func (s *Setting) honouredKey(call *node.Call, tx *table.Tx) string {
 		}
 		tx.Assume(assumption)
 	}
-	if call.KeySpansPaths {
+	if call.KeyTerms.SpansPaths {
 		return call.IdempotencyKey
 	}
 	return call.Request.Path + " " + call.IdempotencyKey

@@ -52,7 +52,7 @@ func findTallies(baselines []*Baseline) []Tally {
 func (c Called) Fields() value.Value { return fields(c.Operation.Answer.Body) }
 
 func sentFields(call *node.Call) value.Value {
-	return fields(value.Array(call.Request.Body, call.Request.Query))
+	return fields(value.Array(call.Request.Body, call.Request.Query, call.Carried))
 }
 
 func buildsOn(read Called, write *node.Call) bool {
@@ -71,21 +71,42 @@ func sameRecord(read Called, write *node.Call) bool {
 	if asked.Host != write.Request.Host {
 		return false
 	}
-	names := strings.FieldsFunc(strings.ReplaceAll(write.Target, ".json", ""), func(r rune) bool { return strings.ContainsRune("/?&=", r) })
+	names := namesIn(write)
 	from, to := strings.TrimSuffix(asked.Path, ".json"), strings.TrimSuffix(write.Request.Path, ".json")
-	named := map[string]bool{}
-	for _, name := range slices.Concat(names, idsIn(write.Request.Body)) {
-		named[name] = true
-	}
 	switch {
-	case slices.ContainsFunc(idsIn(read.Operation.Answer.Body), func(id string) bool { return named[id] }):
+	case read.gaveID(write):
 		return true
 	case asked.Method == "":
 		// An app's target ends in an identifier, and its path in the operation.
 		return path.Dir(from) == path.Dir(to) && strings.Contains(asked.Body.JSON(), names[len(names)-1])
 	}
+	isID := func(segment string) bool { return strings.ContainsAny(segment, "0123456789@") }
+	parent, last := path.Dir(from), path.Base(from)
 	return strings.HasPrefix(to+"/", strings.TrimSuffix(from, "/")+"/") ||
-		path.Dir(from) == to && sentFields(write).Has(fieldName(value.Undefined, path.Base(from)))
+		// The read's last segment is a field of the record, or the id that the write has in its body.
+		parent == to && (sentFields(write).Has(fieldName(value.Undefined, last)) || isID(last) && strings.Contains(write.Request.Body.JSON(), last)) ||
+		// Two views of one record.
+		parent == path.Dir(to) && !isID(last) && !isID(path.Base(to)) && slices.ContainsFunc(strings.Split(parent, "/"), func(segment string) bool { return isID(segment) && len(segment) > 3 })
+}
+
+func namesIn(write *node.Call) []string {
+	return strings.FieldsFunc(strings.ReplaceAll(write.Target, ".json", ""), func(r rune) bool { return strings.ContainsRune("/?&=", r) })
+}
+
+// gaveID reports whether a write names a record of the call's answer by its id.
+func (c Called) gaveID(write *node.Call) bool {
+	named := map[string]bool{}
+	for _, name := range slices.Concat(namesIn(write), idsIn(write.Request.Body), idsIn(write.Carried)) {
+		named[name] = true
+	}
+	return slices.ContainsFunc(idsIn(c.Operation.Answer.Body), func(id string) bool { return named[id] })
+}
+
+// IsMarkedBy reports whether the call reads from a provider, and a later one sets or deletes a record that it found.
+func (c Called) IsMarkedBy(later Called) bool {
+	read, write := c.State.Call, later.State.Call
+	return read.Access == node.Read && read.Store == nil && write.Access == node.IdempotentWrite && write.Store == nil &&
+		read.Request.Host == write.Request.Host && c.gaveID(write)
 }
 
 // idsIn returns the ids of the records in v.

@@ -53,6 +53,9 @@ func (a *app) runItem(c node.Context, index int, in item.Item) ([]item.Item, err
 		return nil, err
 	}
 	call := a.call(index, parameters)
+	if parameters.Get("dataToSend").Str() == "autoMapInputData" || parameters.Get("fields").Or(parameters.Get("columns")).Str() != "" {
+		call.Carried = in.JSON
+	}
 	answer := c.Call(call)
 	if err := answer.Failure(); err != nil {
 		return nil, err

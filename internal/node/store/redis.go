@@ -126,8 +126,14 @@ type command struct {
 }
 
 func (k command) run(p *parameters) (value.Value, error) {
+	result, err := k.send(p)
+	return result.Value, err
+}
+
+// send returns the reply and, for a pop, the row of its list.
+func (k command) send(p *parameters) (node.StoreResult, error) {
 	if p.err != nil {
-		return value.Undefined, p.err
+		return node.StoreResult{}, p.err
 	}
 	key, nowMs := one("key", value.String(k.key)), float64(p.c.Now().UnixMilli())
 	q := request{operation: k.operation, access: k.access, body: defined(key.With("value", k.written))}
@@ -150,10 +156,12 @@ func (k command) run(p *parameters) (value.Value, error) {
 		case after.Defined():
 			tx.Insert(redisTable, value.Assign(key, after))
 		}
-		return node.StoreResult{Value: reply}, err
+		if k.operation != "pop" {
+			rows = nil
+		}
+		return node.StoreResult{Value: reply, Rows: rows}, err
 	}
-	result, err := redis.at(p, redisTable).do(q)
-	return result.Value, err
+	return redis.at(p, redisTable).do(q)
 }
 
 var (
@@ -387,7 +395,7 @@ func redisPush(p *parameters) ([]item.Item, error) {
 
 func redisPop(p *parameters) ([]item.Item, error) {
 	atTail := p.get("tail").Truthy()
-	reply, err := command{operation: "pop", access: node.Write, key: argument(p, "list"), example: exampleList,
+	result, err := command{operation: "pop", access: node.Write, key: argument(p, "list"), example: exampleList,
 		apply: func(cells value.Value) (after, reply value.Value, err error) {
 			list := cells.Get("value").Elems()
 			switch {
@@ -402,11 +410,17 @@ func redisPop(p *parameters) ([]item.Item, error) {
 				after = cells.With("value", value.Array(list...))
 			}
 			return after, reply, ofType(cells, "list")
-		}}.run(p)
+		}}.send(p)
+	reply := result.Value
 	if parsed, err := value.Parse([]byte(reply.Str())); err == nil {
 		reply = parsed
 	}
-	return property(p, reply, err)
+	items, err := property(p, reply, err)
+	if len(items) > 0 && len(result.Rows) > 0 && result.Rows[0].Seed != "" {
+		// An element of an initial list is work for whichever execution takes it, as a row is.
+		items[0].Row = result.Rows[0].Seed + ":" + result.Value.Digest()[:6]
+	}
+	return items, err
 }
 
 func redisPublish(p *parameters) ([]item.Item, error) {

@@ -122,7 +122,9 @@ func (r *requester) call(p *parameters, d draft, options requestOptions, paralle
 		call.Target = request.Host + request.PathAndQuery()
 	}
 	call.IdempotencyKey, call.KeySupport = endpoint.SentKey(request)
-	call.KeySpansPaths = endpoint.KeySpansPaths(request.Host)
+	if call.IdempotencyKey != "" {
+		call.KeyTerms = endpoint.TermsFor(to)
+	}
 	return call
 }
 

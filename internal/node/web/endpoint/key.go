@@ -67,5 +67,24 @@ func SentKey(request node.Request) (string, node.KeySupport) {
 	return "", key.Support
 }
 
-// KeySpansPaths reports whether a provider refuses a key that another of its endpoints has seen.
-func KeySpansPaths(host string) bool { return strings.EqualFold(host, "api.stripe.com") }
+// TermsFor returns how far a key holds at an address, by the vendor's documentation.
+func TermsFor(to Address) node.KeyTerms {
+	at := func(path string, hosts ...string) bool {
+		return matches(to.Host, hosts) && strings.HasPrefix(to.Path, path)
+	}
+	switch {
+	case at("/v1/", "api.stripe.com"):
+		return node.KeyTerms{SpansPaths: true, KeptHours: 24}
+	case at("", "api.resend.com"):
+		return node.KeyTerms{KeptHours: 24}
+	case at("", "api.svix.com", "api.*.svix.com"):
+		return node.KeyTerms{KeptHours: 12}
+	case at("/v2/checkout/orders", "*.paypal.com"):
+		return node.KeyTerms{KeptHours: 6}
+	case at("/v3/vault/", "*.paypal.com"):
+		return node.KeyTerms{KeptHours: 3}
+	case at("/v1/billing/subscriptions", "*.paypal.com"):
+		return node.KeyTerms{KeptHours: 72}
+	}
+	return node.KeyTerms{}
+}

@@ -1,0 +1,74 @@
+package propose_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"retryproof/internal/lab"
+	"retryproof/internal/search"
+)
+
+func query(name, text, values string) step {
+	options := "{}"
+	if values != "" {
+		options = `{"queryReplacement": ` + quote("={{ ["+values+"] }}") + `}`
+	}
+	return step{name: name, kind: "postgres", version: 2.5, parameters: `{"operation": "executeQuery", "query": ` + quote(text) + `, "options": ` + options + `}`}
+}
+
+func TestPollers(t *testing.T) {
+	const pending = "SELECT id, customer_id, charge FROM jobs WHERE status = 'pending'"
+	const claim = "UPDATE jobs SET status = 'taken' WHERE id IN (SELECT id FROM jobs WHERE status = 'pending' LIMIT 10 FOR UPDATE SKIP LOCKED) RETURNING *"
+	refund := func(key string) step { return stripe("refunds", key, "$json.charge") }
+	done, found := query("Done", "UPDATE jobs SET status = 'done' WHERE id = $1", "$('Get').item.json.id"), holds("Found", "$json.id !== undefined")
+	gmail := func(name, parameters string) step {
+		return step{name: name, kind: "gmail", version: 2.1, parameters: parameters}
+	}
+	oneTick := []step{redis("Lock", "incr", "'lock:' + $now.toFormat('yyyy-MM-dd HH')"), holds("First", "Object.values($json)[0] === 1")}
+	for name, c := range map[string]struct {
+		steps   []step
+		verdict search.Verdict
+		rule    search.Rule
+		risk    string
+	}{
+		"an outbox":                   {[]step{query("Get", claim, ""), found, refund("$json.id"), done}, search.Pass, "", "stay claimed"},
+		"the first row's key for all": {[]step{query("Get", claim, ""), found, refund("$('Get').first().json.id"), done}, search.Fail, search.KeyTooCoarse, ""},
+		"an empty claim goes on":      {[]step{query("Get", claim, ""), post("Send", "$json.charge"), done}, search.Fail, search.GuardIgnored, ""},
+		"one row for each tick":       {[]step{query("Get", pending+" LIMIT 1", ""), refund("$json.id"), done}, search.Pass, "", ""},
+		"and one key for all":         {[]step{query("Get", pending+" LIMIT 1", ""), refund("'refund'"), done}, search.Fail, search.KeyTooCoarse, ""},
+		"and any row marked": {[]step{query("Get", pending+" LIMIT 1", ""), refund("$json.id"),
+			query("Done", "UPDATE jobs SET status = 'done' WHERE id = (SELECT min(id) FROM jobs WHERE status = 'pending')", "")}, search.Fail, search.MarkedTooEarly, ""},
+		"a customer as the key": {[]step{query("Get", pending, ""), refund("$json.customer_id"), done}, search.Fail, search.KeyTooCoarse, ""},
+		"a cursor": {[]step{query("Get", "SELECT id, charge FROM orders WHERE id > (SELECT last_id FROM cursors WHERE name = 'a') ORDER BY id", ""), refund("$json.id"),
+			query("Save", "UPDATE cursors SET last_id = $1 WHERE name = 'a'", "$('Get').item.json.id")}, search.Pass, "", ""},
+		"a queue": {[]step{{name: "Get", kind: "redis", version: 1, parameters: `{"operation": "pop", "list": "jobs", "propertyName": "job"}`},
+			holds("Found", "!!$json.job"), post("Send", "$json.job.email")}, search.Pass, "", "stay claimed"},
+		"marked at the provider": {append(oneTick, gmail("Get", `{"operation": "getAll"}`), post("Send", "$json.snippet"),
+			gmail("Done", `{"operation": "markAsRead", "messageId": "={{ $('Get').item.json.id }}"}`)), search.Inconclusive, "", ""},
+	} {
+		r, err := lab.Lab{}.Scan(t.Context(), build(t, append([]step{schedule()}, c.steps...)...))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if r.Verdict != c.verdict || c.rule != "" && r.Findings[0].Rule != c.rule || !strings.Contains(strings.Join(r.Risks, ""), c.risk) {
+			t.Errorf("%s: %s (%s), with the findings %v and the risks %q", name, r.Verdict, r.Reason, rulesOf(r), r.Risks)
+		}
+	}
+}
+
+func rulesOf(r *search.Result) (rules []search.Rule) {
+	for _, f := range r.Findings {
+		rules = append(rules, f.Rule)
+	}
+	return rules
+}
+
+func TestAKeyThatTheSenderOutlastsIsARisk(t *testing.T) {
+	for sent, want := range map[string]bool{body + ".data.object.id": true, body + ".charge": false} {
+		r, err := lab.Lab{}.Scan(t.Context(), build(t, lastNodeWebhook(), stripe("refunds", body+".id", sent)))
+		if err != nil || r.Verdict != search.Pass || slices.ContainsFunc(r.Risks, func(risk string) bool { return strings.Contains(risk, "24 hours") }) != want {
+			t.Errorf("%s: %+v, %v", sent, r, err)
+		}
+	}
+}

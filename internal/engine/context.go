@@ -23,7 +23,9 @@ type context struct {
 	site  *Site
 	node  *workflow.Node
 	input [][]item.Item
-	extra value.Value
+	// incoming is what expressions take for the input.
+	incoming []item.Item
+	extra    value.Value
 }
 
 // nodeRun is what a node's context shares with those of its sub-nodes.
@@ -47,7 +49,7 @@ func (d *driver) newContext(x *execution, t task) *context {
 		shared nodeRun
 	}{shared: nodeRun{driver: d, x: x, run: run}}
 	c := &both.own
-	*c = context{nodeRun: &both.shared, site: t.site, node: t.site.Node, input: run.Input}
+	*c = context{nodeRun: &both.shared, site: t.site, node: t.site.Node, input: run.Input, incoming: firstFilled(run.Input)}
 	if c.node.ExecuteOnce && !c.node.Disabled {
 		c.input = slices.Clone(run.Input)
 		for i, items := range c.input {
@@ -69,12 +71,19 @@ func (d *driver) newContext(x *execution, t task) *context {
 func (c *context) firstInput() *item.Item { return firstItem(c.run.Input) }
 
 func firstItem(inputs [][]item.Item) *item.Item {
-	for _, items := range inputs {
-		if len(items) > 0 {
-			return &items[0]
-		}
+	if items := firstFilled(inputs); len(items) > 0 {
+		return &items[0]
 	}
 	return &item.Item{}
+}
+
+func firstFilled(inputs [][]item.Item) []item.Item {
+	for _, items := range inputs {
+		if len(items) > 0 {
+			return items
+		}
+	}
+	return nil
 }
 
 func (c *context) Node() *workflow.Node { return c.node }
@@ -92,7 +101,7 @@ func (c *context) With(name string, v value.Value) node.Context {
 }
 
 func (c *context) Attached(sub *workflow.Node, input []item.Item) node.Context {
-	return &context{nodeRun: c.nodeRun, site: c.x.flow.sites[sub.Index], node: sub, input: [][]item.Item{input}, extra: c.extra}
+	return &context{nodeRun: c.nodeRun, site: c.x.flow.sites[sub.Index], node: sub, input: [][]item.Item{input}, incoming: input, extra: c.extra}
 }
 
 func (c *context) Call(call node.Call) node.Answer {

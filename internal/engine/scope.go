@@ -20,6 +20,8 @@ func (c *context) Input(index int) []item.Item {
 	return c.input[index]
 }
 
+func (c *context) Incoming() []item.Item { return c.incoming }
+
 func (c *context) named(name string) (*Site, error) {
 	n := c.x.flow.workflow.Node(name)
 	if n == nil {
@@ -51,7 +53,11 @@ func (c *context) Output(name string, output, runIndex int) ([]item.Item, error)
 		}
 	}
 	if output < 0 {
-		output = c.run.Site.ancestors()[run.Site.Node]
+		leading, leads := c.run.Site.ancestors()[run.Site.Node]
+		if !leads && output == script.ConnectedOutput {
+			return nil, expressionError("The node %q does not lead to this one", name)
+		}
+		output = leading
 	}
 	if output >= len(run.Output) {
 		return nil, expressionError("The node %q has no output %d", name, output)
@@ -69,14 +75,8 @@ func (c *context) Paired(name string, itemIndex int) (item.Item, error) {
 		return item.Item{}, err
 	}
 	search := ancestry{target: run.Site}
-	for _, items := range c.input {
-		if len(items) == 0 {
-			continue
-		}
-		if itemIndex >= 0 && itemIndex < len(items) && len(items[itemIndex].Pairs) > 0 {
-			search.walk(c.run, items[itemIndex].Pairs[0])
-		}
-		break
+	if items := c.incoming; itemIndex >= 0 && itemIndex < len(items) && len(items[itemIndex].Pairs) > 0 {
+		search.walk(c.run, items[itemIndex].Pairs[0])
 	}
 	switch len(search.found) {
 	case 0:

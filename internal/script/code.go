@@ -52,7 +52,7 @@ func (r *Runtime) RunCode(scope Scope, code Code) (CodeResult, error) {
 	if code.KeepGoing {
 		source.Mode += "+"
 	}
-	report, err := r.run(&frame{runtime: r, scope: scope}, source)
+	report, err := r.run(&frame{runtime: r, scope: scope, inRunner: code.Mode == AllItems || code.Mode == EachItem}, source)
 	if err != nil {
 		return CodeResult{}, err
 	}

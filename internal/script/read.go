@@ -12,6 +12,7 @@ import (
 // The kinds of read. The sandbox's JavaScript asks by these names.
 const (
 	readInput     = "input"
+	readItems     = "items"
 	readOutput    = "output"
 	readPaired    = "paired"
 	readNode      = "node"
@@ -65,7 +66,10 @@ func (r read) item(scope Scope) (found item.Item, ok bool, err error) {
 }
 
 func (r read) items(scope Scope) ([]item.Item, error) {
-	if r.Kind == readInput {
+	switch r.Kind {
+	case readInput:
+		return scope.Incoming(), nil
+	case readItems:
 		return scope.Input(0), nil
 	}
 	return scope.Output(r.Name, r.Output, r.Run)
@@ -76,8 +80,11 @@ func (r read) value(f *frame) (value.Value, error) {
 	if r.Pick == pickCurrent {
 		r.Pick = f.index
 	}
+	if r.Kind == readPaired && f.inRunner && r.Pick >= len(f.scope.Input(0)) {
+		return value.Undefined, expressionError("There is no item %d to trace back to the node %q", r.Pick, r.Name)
+	}
 	switch r.Kind {
-	case readInput, readOutput, readPaired:
+	case readInput, readItems, readOutput, readPaired:
 		return r.itemsValue(f.scope)
 	case readNode:
 		return f.scope.Describe(r.Name)

@@ -101,7 +101,7 @@ func compileNodeReference(args []js.IExpr, links []link) (native, []link) {
 			return facts.Get("isExecuted"), err
 		}, links[1:]
 	}
-	return compileItems(read{Kind: readOutput, Name: name, Output: -1, Run: -1}, links)
+	return compileItems(read{Kind: readOutput, Name: name, Output: UsualOutput, Run: -1}, links)
 }
 
 // compileItems compiles .item, .first(), .last() or .all() on $input or $('name').
@@ -156,7 +156,7 @@ func compileLegacyNode(name string, links []link) (native, []link) {
 	if len(links) == 0 || !slices.ContainsFunc([]string{"json", "data", "binary"}, links[0].isProperty) {
 		return nil, nil
 	}
-	return itemPart(read{Kind: readOutput, Name: name, Output: -1, Run: -1}, links[0].name), links[1:]
+	return itemPart(read{Kind: readOutput, Name: name, Output: ConnectedOutput, Run: -1}, links[0].name), links[1:]
 }
 
 // itemPart returns the JSON, or the binary without its data, of the item at the current position.
@@ -188,7 +188,7 @@ func binaryFacts(of item.Item) value.Value {
 func compileLegacyItems(args []js.IExpr) native {
 	values, ok := literals(args)
 	switch {
-	case !ok || (len(values) > 0 && !values[0].IsString()):
+	case !ok || (len(values) > 0 && !values[0].IsString()) || argument(values, 1).IntOr(0) < 0:
 		return nil
 	case len(values) == 0:
 		return read{Kind: readInput, Pick: pickAll}.value

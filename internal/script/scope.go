@@ -15,9 +15,12 @@ import (
 type Scope interface {
 	// Input returns the items of one of the node's inputs.
 	Input(index int) []item.Item
+	// Incoming returns the items behind $input and $json: those of the first
+	// input that has any, and all of them even if the node executes once.
+	Incoming() []item.Item
 	// Output returns the items of another node, as $('name').all(output, run)
-	// does. With output -1 it takes the output that leads to the current node,
-	// and with run -1 the latest run.
+	// does. output may be UsualOutput or ConnectedOutput, and run -1 is the
+	// latest run.
 	Output(name string, output, run int) ([]item.Item, error)
 	// Paired returns the item of another node that an input item came from, as
 	// $('name').item does.
@@ -42,6 +45,14 @@ type Scope interface {
 	// SetStaticData replaces it.
 	SetStaticData(data value.Value)
 }
+
+// Both of these stand for the output that leads to the current node. They differ where none does.
+const (
+	// UsualOutput is then the first, as for $('name').
+	UsualOutput = -1
+	// ConnectedOutput is then an error, as for $node["name"].
+	ConnectedOutput = -2
+)
 
 // Error is an error that n8n itself would raise from an expression or Code.
 type Error struct {

@@ -42,6 +42,8 @@ func newScope() *testScope {
 
 func (s *testScope) Input(int) []item.Item { return s.input }
 
+func (s *testScope) Incoming() []item.Item { return s.input }
+
 func (s *testScope) Output(name string, _, _ int) ([]item.Item, error) {
 	switch name {
 	case "Hook":

@@ -124,6 +124,9 @@ type frame struct {
 	index   int
 	// depth counts the expressions that wait for this one.
 	depth int
+	// inRunner marks a Code node. n8n runs it in another process, which is sent
+	// only the node's own input, so with execute once it knows of one item.
+	inRunner bool
 }
 
 func (t *Template) eval(f *frame) (value.Value, error) {

@@ -27,6 +27,8 @@ func (c *testContext) Node() *workflow.Node     { return c.node }
 func (c *testContext) Scripts() *script.Runtime { return c.scripts }
 func (c *testContext) Wait(ms int64, _ bool)    { c.waitedMs += ms }
 
+func (c *testContext) Incoming() []item.Item { return c.Input(0) }
+
 func (c *testContext) Input(int) []item.Item {
 	withFile := item.From(0, value.MustParse(`{"at":0}`))
 	withFile.Binary = value.MustParse(`{"file":{"data":"aGk="}}`)

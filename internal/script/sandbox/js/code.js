@@ -7,11 +7,11 @@
   const isPerItem = () => kit.run.program.mode === 'each' || kit.run.program.mode === 'functionItem';
 
   /** @returns {Item[]} */
-  const askInput = () => ask({ kind: 'input', pick: kit.ALL });
+  const askItems = () => ask({ kind: 'items', pick: kit.ALL });
 
   /** The input as `items` and `item` show it. */
   const plainInput = () =>
-    once('items', () => (isLegacy() ? askInput().map((item, index) => ({ ...item, index })) : askInput()));
+    once('items', () => (isLegacy() ? askItems().map((item, index) => ({ ...item, index })) : askItems()));
 
   /**
    * Returns a view that follows changes to the original but keeps its own to itself.
@@ -42,7 +42,7 @@
   /** The input as $input and $json show it. Changes made there do not reach `items` or `item`. */
   const input = () =>
     once('$input', () => {
-      if (isLegacy()) return askInput();
+      if (isLegacy()) return ask({ kind: 'input', pick: kit.ALL });
       const { source, mode } = kit.run.program;
       const [used, declared] =
         mode === 'each' ? [/(?<![.\w$])item\b/, /(const|let|var) +item *=/] : [/(?<![.\w$])items\b/, /(const|let|var) +items *=/];

@@ -5,6 +5,8 @@
   const { ask, once, fail, ALL, LAST, CURRENT } = kit;
   /** @type {Read} */
   const INPUT = { kind: 'input' };
+  /** The values of Read.output that are no index. scope.go explains them. */
+  const [USUAL, CONNECTED] = [-1, -2];
 
   /** @param {Read} read */
   const shared = (read) => once(JSON.stringify(read), () => ask(read));
@@ -35,7 +37,13 @@
    * @param {unknown} [run]
    * @returns {Read}
    */
-  const outputOf = (name, output, run) => ({ kind: 'output', name, output: whole(output ?? -1), run: whole(run ?? -1) });
+  function outputOf(name, output, run) {
+    if (Number(output) < 0) throw new TypeError(`There is no output ${output}`);
+    return { kind: 'output', name, output: whole(output ?? USUAL), run: whole(run ?? -1) };
+  }
+
+  /** @type {(name: string) => Read} */
+  const connectedOutputOf = (name) => ({ ...outputOf(name), output: CONNECTED });
 
   /** @param {string} name */
   const describe = (name) => shared({ kind: 'node', name });
@@ -84,9 +92,9 @@
    * @param {number} index
    */
   const legacyNode = (name, index) => ({
-    get json() { return requiredItem(outputOf(name), index).json; },
+    get json() { return requiredItem(connectedOutputOf(name), index).json; },
     get data() { return this.json; },
-    get binary() { return binaryFacts(requiredItem(outputOf(name), index)); },
+    get binary() { return binaryFacts(requiredItem(connectedOutputOf(name), index)); },
     get context() { return describe(name).context ?? {}; },
     get runIndex() { return describe(name).runIndex; },
     get parameter() {

@@ -67,7 +67,8 @@ func (d *driver) step(x *execution) {
 	}
 }
 
-// runWithRetries is Retry On Fail. n8n also retries when the first item has an error field.
+// runWithRetries is Retry On Fail. n8n also retries when the first item has an
+// error field, and does not count the try after that if it fails outright.
 func (c *context) runWithRetries() (output node.Output, err error) {
 	n := c.site.Node
 	switch {
@@ -80,7 +81,7 @@ func (c *context) runWithRetries() (output node.Output, err error) {
 	if n.RetryOnFail && !n.Disabled {
 		tries = min(5, max(2, cmp.Or(n.MaxTries, 3)))
 	}
-	for try := 1; ; try++ {
+	for afterErrorItem := false; ; afterErrorItem = err == nil {
 		c.answered = nil
 		err = Contain(func() (err error) {
 			output, err = c.site.Model.Run(c)
@@ -91,7 +92,10 @@ func (c *context) runWithRetries() (output node.Output, err error) {
 				return nil, halt.OverBudget("it output more than %d items", limit.Items)
 			}
 		}
-		if try == tries || halt.As(err) != nil || (err == nil && !startsWithError(output)) {
+		if err == nil || !afterErrorItem {
+			tries--
+		}
+		if tries == 0 || halt.As(err) != nil || (err == nil && !startsWithError(output)) {
 			return output, err
 		}
 		c.driver.clockMs += int64(min(5000, max(0, cmp.Or(n.WaitBetweenTriesMs, 1000))))

@@ -21,8 +21,8 @@ type execution struct {
 	last   *Run
 	// queue holds the nodes that are ready; the last runs next.
 	queue []task
-	// waiting holds the nodes that have only some of their inputs, oldest first.
-	waiting []task
+	// waiting holds the nodes that have only some of their inputs, in the order in which they may start.
+	waiting []backlog
 
 	staticData, stored value.Value
 	failed             *Run
@@ -91,58 +91,6 @@ func (x *execution) forward(run *Run) {
 	if len(x.queue) == 0 {
 		x.release()
 	}
-}
-
-// feed fills one input of a node that has several, and queues it once all are filled.
-func (x *execution) feed(to *Site, input int, items []item.Item, source Source) {
-	first := !x.isWaiting(to.Node)
-	i := slices.IndexFunc(x.waiting, func(t task) bool { return t.site == to && t.sources[input].Run == nil })
-	if i < 0 {
-		i = len(x.waiting)
-		x.waiting = append(x.waiting, task{to, make([][]item.Item, to.inputs), make([]Source, to.inputs)})
-	}
-	t := task{to, slices.Clone(x.waiting[i].input), slices.Clone(x.waiting[i].sources)}
-	t.input[input], t.sources[input] = items, source
-	x.waiting[i] = t
-	switch {
-	case !slices.Contains(t.sources, Source{}):
-		x.waiting = slices.Delete(x.waiting, i, i+1)
-		x.enqueue(t)
-	case first && x.flow.legacy:
-		x.pull(to, source)
-	}
-}
-
-func (x *execution) isWaiting(n *workflow.Node) bool {
-	return slices.ContainsFunc(x.waiting, func(t task) bool { return t.site.Node == n })
-}
-
-// release starts a waiting node with the inputs that it has, now that no more can come.
-func (x *execution) release() {
-	for i := 0; i < len(x.waiting); i++ {
-		t := x.waiting[i]
-		if !x.mayStartIncomplete(t) {
-			continue
-		}
-		x.waiting = slices.Delete(x.waiting, i, i+1)
-		if slices.ContainsFunc(t.input, func(items []item.Item) bool { return len(items) > 0 }) {
-			x.enqueue(t)
-			return
-		}
-		i = -1
-	}
-}
-
-func (x *execution) mayStartIncomplete(t task) bool {
-	for _, input := range t.site.Model.RequiredInputs {
-		if !x.flow.legacy && (input >= len(t.sources) || t.sources[input].Run == nil) {
-			return false
-		}
-	}
-	return !slices.ContainsFunc(x.waiting, func(other task) bool {
-		_, leads := t.site.ancestors()[other.site.Node]
-		return leads && other.site != t.site
-	})
 }
 
 // pull is the legacy order's habit of starting, on one empty item, the branches

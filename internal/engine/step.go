@@ -72,6 +72,8 @@ func (d *driver) step(x *execution) {
 func (c *context) runWithRetries() (output node.Output, err error) {
 	n := c.site.Node
 	switch {
+	case c.run.lacksFirstInput():
+		return nil, nil
 	case c.run.repeat >= limit.NodeRuns:
 		return nil, halt.OverBudget("a loop ran it %d times on the same item", limit.NodeRuns)
 	case c.driver.runs > limit.ExecutionRuns:

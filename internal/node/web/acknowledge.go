@@ -25,11 +25,11 @@ func Acknowledge(mode node.ResponseMode) func(node.Context, node.Output) (node.R
 		case node.LastNode:
 			return answer(responseCode(&p), lastNodeBody(&p, last)), p.err
 		}
-		return answer(http.StatusOK, value.Undefined), nil
+		return answer(value.Int(http.StatusOK), value.Undefined), nil
 	}
 }
 
-func responseCode(p *parameters) int {
+func responseCode(p *parameters) value.Value {
 	if p.c.Node().Version < 2 {
 		return statusOr(p.get("responseCode"), http.StatusOK)
 	}
@@ -40,11 +40,11 @@ func responseCode(p *parameters) int {
 	return statusOr(chosen.Get("responseCode"), http.StatusOK)
 }
 
-func statusOr(code value.Value, usual int) int {
+func statusOr(code value.Value, usual int) value.Value {
 	if !code.Truthy() {
-		return usual
+		return value.Int(usual)
 	}
-	return code.IntOr(usual)
+	return code
 }
 
 func receipt(p *parameters) value.Value {
@@ -105,8 +105,13 @@ func allJSON(items []item.Item) value.Value {
 
 func message(text string) value.Value { return value.Object(value.M("message", value.String(text))) }
 
-// answer returns a response as the sender reads it.
-func answer(status int, body value.Value) node.Response {
+// answer returns a response as the sender reads it. n8n's server takes only a
+// whole number of three digits for a status, and not even the text of one.
+func answer(code, body value.Value) node.Response {
+	status := code.IntOr(0)
+	if !value.Equal(code, value.Int(status)) || status < 100 || status > 999 {
+		return node.Response{Status: http.StatusInternalServerError, Body: message("The response code is no HTTP status")}
+	}
 	if !body.Defined() || status == http.StatusNoContent || status == http.StatusNotModified {
 		body = value.String("")
 	}

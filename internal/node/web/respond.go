@@ -52,13 +52,13 @@ func buildRespond(_ *workflow.Workflow, n *workflow.Node) (node.Model, error) {
 		if model.Outputs == 1 {
 			return node.PassThrough(c)
 		}
-		response := value.Object(value.M("body", body), value.M("headers", headers), value.M("statusCode", value.Int(status)))
+		response := value.Object(value.M("body", body), value.M("headers", headers), value.M("statusCode", status))
 		return node.Output{c.Input(0), {{JSON: value.Object(value.M("response", response))}}}, nil
 	}
 	return model, nil
 }
 
-func compose(p *parameters, options value.Value) (status int, headers, body value.Value) {
+func compose(p *parameters, options value.Value) (status, headers, body value.Value) {
 	var named value.Builder
 	for _, header := range options.Get("responseHeaders", "entries").Elems() {
 		named.Set(strings.ToLower(header.Get("name").Str()), value.String(header.Get("value").Or(value.String("")).ToString()))

@@ -1,6 +1,7 @@
 package logic
 
 import (
+	"errors"
 	"strings"
 
 	"retryproof/internal/item"
@@ -12,11 +13,12 @@ import (
 	"retryproof/internal/workflow"
 )
 
-func init() { register("set", 3.5, buildSet) }
+func init() { registerWithWorkflow("set", 3.5, buildSet) }
 
 // setNode is Edit Fields from version 3 on.
 type setNode struct {
 	version float64
+	oldFlag continueOnFail
 	// json is set in raw mode.
 	json *jsonTemplate
 	// entries are the fields of manual mode. operands evaluates to the name and value of each in turn.
@@ -30,11 +32,21 @@ type setEntry struct {
 	json *jsonTemplate
 }
 
-func buildSet(n *workflow.Node) (node.Model, error) {
+// continueOnFail is the flag that came before the error modes.
+type continueOnFail bool
+
+// skips reports whether the flag makes Set leave out the list of fields in which an expression failed.
+func (flag continueOnFail) skips(err error) bool {
+	raised, ok := errors.AsType[*script.Error](err)
+	return bool(flag) && ok && strings.HasPrefix(raised.Name, "Expression")
+}
+
+func buildSet(w *workflow.Workflow, n *workflow.Node) (node.Model, error) {
+	oldFlag := continueOnFail(w.Document.Get("nodes").At(n.DocumentIndex).Get("continueOnFail").Truthy())
 	if n.Version < 3 {
-		return pure(setTypedValues), nil
+		return pure(func(c node.Context) (node.Output, error) { return setTypedValues(c, oldFlag) }), nil
 	}
-	s := &setNode{version: n.Version}
+	s := &setNode{version: n.Version, oldFlag: oldFlag}
 	switch mode := strings.TrimPrefix(n.Parameters.Get("mode").StrOr("manual"), "="); mode {
 	case "manual":
 		s.addEntries(n.Parameters)
@@ -116,6 +128,9 @@ func setNotation(p *parameters) field.Notation {
 // assigned returns the fields and the files of manual mode.
 func (s *setNode) assigned(p *parameters, in item.Item) (fields, files value.Value, err error) {
 	operands, err := s.operands.Eval(p.context.Scripts(), p.context, p.index)
+	if s.version >= 3.3 && s.oldFlag.skips(err) {
+		return value.EmptyObject, files, nil
+	}
 	if err != nil {
 		return fields, files, err
 	}
@@ -226,7 +241,7 @@ func setAll(notation field.Notation, object, fields value.Value) (value.Value, e
 }
 
 // setTypedValues is versions 1 and 2, which set booleans, then numbers, then strings.
-func setTypedValues(c node.Context) (node.Output, error) {
+func setTypedValues(c node.Context, oldFlag continueOnFail) (node.Output, error) {
 	var out []item.Item
 	for i, in := range c.Input(0) {
 		p := parametersAt(c, i)
@@ -236,7 +251,14 @@ func setTypedValues(c node.Context) (node.Output, error) {
 		}
 		notation := setNotation(p)
 		for _, blank := range []value.Value{value.False, value.Int(0), value.String("")} {
-			for _, entry := range p.get(value.EmptyArray, "values", blank.Kind().String()).Elems() {
+			entries := p.get(value.EmptyArray, "values", blank.Kind().String()).Elems()
+			if oldFlag.skips(p.err) {
+				// n8n goes on with one entry that has no name and no value, which shows only as a boolean.
+				if entries, p.err = nil, nil; blank.IsBool() {
+					made.JSON = made.JSON.With("undefined", value.False)
+				}
+			}
+			for _, entry := range entries {
 				name := entry.Get("name").Or(value.String("propertyName")).ToString()
 				var err error
 				if made.JSON, err = notation.Set(made.JSON, name, typedValue(entry, blank, c.Node().Version)); err != nil {

@@ -133,8 +133,12 @@ func (c *context) traceLineage(output node.Output) {
 		for i := range items {
 			it := &items[i]
 			parent := c.firstInput()
-			if len(it.Pairs) > 0 {
-				if paired := c.run.parent(it.Pairs[0]); paired != nil {
+			pairs := it.Pairs
+			if it.Origin > 0 {
+				pairs, it.Origin = item.PairWith(it.Origin-1), 0
+			}
+			if len(pairs) > 0 {
+				if paired := c.run.parent(pairs[0]); paired != nil {
 					parent = paired
 				}
 			}

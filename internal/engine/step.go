@@ -2,10 +2,10 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"retryproof/internal/halt"
-	"retryproof/internal/item"
 	"retryproof/internal/limit"
 	"retryproof/internal/node"
 	"retryproof/internal/value"
@@ -33,13 +33,19 @@ func (d *driver) step(x *execution) {
 	if x.halt = haltAt(t.site, err); x.halt != nil {
 		return
 	}
-	switch {
-	case err == nil && output == nil && !n.AlwaysOutputData:
+	if err == nil && output == nil && !n.AlwaysOutputData {
 		// n8n keeps no record of a node that returns null.
 		x.queue = x.queue[:len(x.queue)-1]
 		return
+	}
+	if err == nil {
+		output, err = c.settle(output)
+	}
+	switch {
 	case err == nil:
-		output = c.settle(output)
+	case errors.Is(err, errNullError):
+		run.Err, x.failed = err, run
+		return
 	case n.OnError != workflow.StopWorkflow && t.site != x.trigger:
 		// An error that the node did not catch itself passes the input on as it came.
 		output = node.Output{run.Input[0]}
@@ -113,31 +119,26 @@ func startsWithError(output node.Output) bool {
 }
 
 // settle does to a node's output what n8n does before it passes it on.
-func (c *context) settle(raw node.Output) node.Output {
+func (c *context) settle(raw node.Output) (output node.Output, err error) {
 	n := c.site.Node
 	if c.passesOn(raw) {
-		return raw
+		return raw, nil
 	}
-	output := make(node.Output, len(raw))
+	output = make(node.Output, len(raw))
 	for i, items := range raw {
 		output[i] = slices.Clone(items)
 	}
 	if n.OnError == workflow.ContinueError && !n.Disabled {
-		output = c.routeErrors(output)
+		if output, err = c.routeErrors(output); err != nil {
+			return nil, err
+		}
 	}
 	pairByPosition(output, c.run.Input)
 	if n.AlwaysOutputData && (len(output) == 0 || len(output[0]) == 0) {
 		output = append(node.Output{{{JSON: value.EmptyObject, Pairs: pairWithEvery(c.run.Input)}}}, output[min(1, len(output)):]...)
 	}
-	for _, items := range output {
-		for i := range items {
-			if it := &items[i]; it.Error.Defined() {
-				it.JSON, it.Error = value.Object(value.M("error", it.Error.Get("message").Or(it.Error))), value.Undefined
-			}
-		}
-	}
 	c.traceLineage(output)
-	return output
+	return output, showErrors(output)
 }
 
 // passesOn reports whether the output is the node's one input item, untouched, which needs no copy.
@@ -145,35 +146,4 @@ func (c *context) passesOn(output node.Output) bool {
 	input, n := c.run.Input, c.site.Node
 	return len(input) == 1 && len(input[0]) == 1 && len(output) == 1 && len(output[0]) == 1 && &output[0][0] == &input[0][0] &&
 		n.OnError != workflow.ContinueError
-}
-
-// routeErrors moves the items that stand for errors to the error output, each
-// with the fields of the input that it came from.
-func (c *context) routeErrors(output node.Output) node.Output {
-	regular := max(1, c.site.Model.Outputs)
-	routed := make(node.Output, regular+1)
-	for i, items := range output[:min(regular, len(output))] {
-		for _, it := range items {
-			if !isError(it) {
-				routed[i] = append(routed[i], it)
-				continue
-			}
-			if len(it.Pairs) > 0 {
-				if parent := c.run.parent(it.Pairs[0]); parent != nil {
-					it.JSON = value.Assign(parent.JSON, it.JSON)
-				}
-			}
-			routed[regular] = append(routed[regular], it)
-		}
-	}
-	return routed
-}
-
-func isError(it item.Item) bool {
-	if it.Error.Truthy() {
-		return true
-	}
-	return it.JSON.Get("error").Truthy() && !slices.ContainsFunc(it.JSON.Keys(), func(key string) bool {
-		return key != "error" && key != "message" && key != "details"
-	})
 }

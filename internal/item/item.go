@@ -15,13 +15,16 @@ type Item struct {
 	// On a node's input it already points at the item itself, so an item that is
 	// passed on as it came stays paired.
 	Pairs []Pair
-	// Error is n8n's item.error, which sends the item to the error output.
+	// Origin is set by Unpaired: one more than the index of the input item.
+	Origin int
+	// Error is n8n's item.error, which sends the item to the error output. It
+	// stays on an item that is passed on, and each node puts it in place of JSON.
 	Error value.Value
 	// Row is set by a store node on an item that is a row of the initial
 	// stores: table.Row.Seed.
 	Row string
 	// Lineage tells an execution's items apart in the same way in every
-	// attempt. The engine derives it from Pairs and Row.
+	// attempt. The engine derives it from Pairs, Origin and Row.
 	Lineage Lineage
 }
 
@@ -32,6 +35,8 @@ type Pair struct {
 	// RunsAgo is 0, or how many runs of this node ago the item was its input.
 	// A node that holds items back between runs sets it.
 	RunsAgo int
+	// Bare marks a pair that Code wrote as a plain number, which the error output does not follow.
+	Bare bool
 }
 
 // Lineage says where an item came from. The zero Lineage is the event itself.
@@ -45,6 +50,10 @@ type Lineage struct {
 
 // From returns an item paired with one item of the first input.
 func From(index int, json value.Value) Item { return Item{JSON: json, Pairs: PairWith(index)} }
+
+// Unpaired returns an item that was made for one item of the first input, by a
+// node that does not tell n8n so. Only its lineage follows that item.
+func Unpaired(index int, json value.Value) Item { return Item{JSON: json, Origin: index + 1} }
 
 // PairWith returns the pairing with one item of the first input.
 func PairWith(index int) []Pair {

@@ -55,9 +55,7 @@ func normalize(returned value.Value) ([]item.Item, error) {
 		}
 		if wrapped {
 			items[i].Pairs = pairs(v.Get("pairedItem"))
-			if v.Get("error").Truthy() {
-				items[i].Error = v.Get("error")
-			}
+			items[i].Error = v.Get("error")
 		}
 	}
 	return items, nil
@@ -82,7 +80,7 @@ func pairs(paired value.Value) []item.Pair {
 	var found []item.Pair
 	for _, v := range list {
 		if index := v.Get("item").Or(v).IntOr(-1); index >= 0 {
-			found = append(found, item.Pair{Item: index, Input: max(v.Get("input").IntOr(0), 0)})
+			found = append(found, item.Pair{Item: index, Input: max(v.Get("input").IntOr(0), 0), Bare: v.IsNumber()})
 		}
 	}
 	return found

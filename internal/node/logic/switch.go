@@ -31,8 +31,7 @@ func buildSwitch(n *workflow.Node) (node.Model, error) {
 				if !node.Continues(c, err) || len(out) == 0 {
 					return nil, err
 				}
-				// n8n leaves this item unpaired.
-				out[0] = append(out[0], item.Item{JSON: node.ErrorItem(i, err).JSON})
+				out[0] = append(out[0], item.Unpaired(i, node.ErrorItem(i, err).JSON))
 			}
 		}
 		return out, nil

@@ -59,7 +59,7 @@ func buildDataTable(w *workflow.Workflow, n *workflow.Node) (node.Model, error) 
 		if d.fixed != nil {
 			return model(node.Write, d.static(), d.insertAll), nil
 		}
-		access, run = node.Write, func(p *parameters) ([]item.Item, error) { return d.insert(p, []int{p.item}) }
+		access, run = node.Write, d.insertOne
 	case "row/get":
 		access, run = node.Read, d.get
 	case "row/rowExists", "row/rowNotExists":
@@ -203,10 +203,18 @@ func (d dataTable) insertAll(c node.Context) (node.Output, error) {
 	for i, in := range c.Input(0) {
 		failed := dataError(c, err)
 		failed.JSON = value.Object(value.M("json", in.JSON), value.M("pairedItem", one("item", value.Int(i))))
-		failed.Pairs = item.PairWith(i)
+		failed.Origin = i + 1
 		items = append(items, failed)
 	}
 	return node.Output{items}, nil
+}
+
+func (d dataTable) insertOne(p *parameters) ([]item.Item, error) {
+	items, err := d.insert(p, []int{p.item})
+	for i := range items {
+		items[i].Pairs = item.PairWith(p.item)
+	}
+	return items, err
 }
 
 func (d dataTable) insert(p *parameters, items []int) ([]item.Item, error) {
@@ -231,7 +239,7 @@ func (d dataTable) insert(p *parameters, items []int) ([]item.Item, error) {
 		return result, nil
 	}})
 	if countOnly || err != nil {
-		return single(p, value.Object(value.M("success", value.True), value.M("insertedRows", value.Int(len(rows)))), err)
+		return unpaired(p, value.Object(value.M("success", value.True), value.M("insertedRows", value.Int(len(rows)))), err)
 	}
 	out, _ := r.output(result.Rows, nil)
 	for i := range out {

@@ -227,7 +227,7 @@ func redisKeys(p *parameters) ([]item.Item, error) {
 	if withValues {
 		return single(p, defined(values.Value()), err)
 	}
-	return single(p, one("keys", value.Array(keys...)), err)
+	return unpaired(p, one("keys", value.Array(keys...)), err)
 }
 
 func redisLength(p *parameters) ([]item.Item, error) {
@@ -369,7 +369,7 @@ func redisIncrement(p *parameters) ([]item.Item, error) {
 			}
 			return value.Assign(cells, one("value", value.String(strconv.Itoa(count+1))), lifetime), value.Int(count + 1), nil
 		}}.run(p)
-	return single(p, one(key, reply), err)
+	return unpaired(p, one(key, reply), err)
 }
 
 func redisPush(p *parameters) ([]item.Item, error) {

@@ -33,6 +33,14 @@ func single(p *parameters, json value.Value, err error) ([]item.Item, error) {
 	return []item.Item{item.From(p.item, json)}, nil
 }
 
+// unpaired is single for an operation that does not pair its item.
+func unpaired(p *parameters, json value.Value, err error) ([]item.Item, error) {
+	if err != nil {
+		return nil, err
+	}
+	return []item.Item{item.Unpaired(p.item, json)}, nil
+}
+
 // indexes returns the numbers from 0 up to count.
 func indexes(count int) []int {
 	list := make([]int, count)
@@ -45,7 +53,7 @@ func indexes(count int) []int {
 // flagged returns the first input item marked with an error, which is all that
 // some nodes output when they fail and are set to go on.
 func flagged(c node.Context, err error) item.Item {
-	failed := item.From(0, parametersAt(c, 0).input())
+	failed := item.Unpaired(0, parametersAt(c, 0).input())
 	failed.Error = one("message", value.String(err.Error()))
 	return failed
 }

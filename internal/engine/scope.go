@@ -99,6 +99,7 @@ func (c *context) Describe(name string) (value.Value, error) {
 	return value.Object(
 		value.M("isExecuted", value.Bool(run != nil)), value.M("runIndex", value.Int(runIndex)),
 		value.M("params", site.Node.Parameters), value.M("context", visible.Or(value.EmptyObject)),
+		value.M("executeOnce", value.Bool(site.Node.ExecuteOnce)),
 	), nil
 }
 
@@ -121,15 +122,14 @@ func (c *context) Variable(name string) value.Value {
 	case "$workflow":
 		return value.Object(value.M("active", value.True), value.M("id", value.String(w.ID)), value.M("name", value.String(w.Name)))
 	case "$prevNode":
-		for _, source := range c.run.Sources {
-			if source.Run != nil {
-				return value.Object(
-					value.M("name", value.String(source.Run.Site.Node.Name)),
-					value.M("outputIndex", value.Int(source.Output)), value.M("runIndex", value.Int(source.Run.Index)),
-				)
-			}
+		if len(c.run.Sources) == 0 || c.run.Sources[0].Run == nil {
+			return value.EmptyObject
 		}
-		return value.EmptyObject
+		source := c.run.Sources[0]
+		return value.Object(
+			value.M("name", value.String(source.Run.Site.Node.Name)),
+			value.M("outputIndex", value.Int(source.Output)), value.M("runIndex", value.Int(source.Run.Index)),
+		)
 	case "$runIndex":
 		return value.Int(c.run.Index)
 	case "$nodeVersion":

@@ -191,12 +191,21 @@ func compileLegacyItems(args []js.IExpr) native {
 	case !ok || (len(values) > 0 && !values[0].IsString()) || argument(values, 1).IntOr(0) < 0:
 		return nil
 	case len(values) == 0:
-		return read{Kind: readInput, Pick: pickAll}.value
+		return legacyInput
 	}
 	return read{
 		Kind: readOutput, Name: values[0].Str(), Pick: pickAll,
 		Output: argument(values, 1).IntOr(0), Run: argument(values, 2).IntOr(-1),
 	}.value
+}
+
+// legacyInput is $items(), which stops at the first item if the previous node executes once.
+func legacyInput(f *frame) (value.Value, error) {
+	all, err := read{Kind: readInput, Pick: pickAll}.value(f)
+	if previous, _ := f.scope.Describe(f.scope.Variable("$prevNode").Get("name").Str()); previous.Get("executeOnce").Truthy() && all.Len() > 1 {
+		return value.Array(all.At(0)), err
+	}
+	return all, err
 }
 
 // variable is Scope.Variable, with the variables that are always objects never undefined.

@@ -26,7 +26,8 @@ type Scope interface {
 	// $('name').item does.
 	Paired(name string, itemIndex int) (item.Item, error)
 	// Describe returns facts about another node: {"isExecuted", "runIndex",
-	// "params" (not evaluated), "context"}. It fails if there is no such node.
+	// "params" (not evaluated), "context", "executeOnce"}. It fails if there is
+	// no such node.
 	Describe(name string) (value.Value, error)
 	// Variable returns $env, $vars, $execution, $workflow, $prevNode, $runIndex,
 	// $nodeVersion, $nodeId, $mode or $parameter (not evaluated) by that name, or

@@ -105,6 +105,12 @@
     },
   });
 
+  /** $items() stops at the first item if the previous node executes once. */
+  function legacyInput() {
+    const previous = variable('$prevNode')?.name;
+    return previous && describe(previous).executeOnce ? itemsOf(INPUT).slice(0, 1) : itemsOf(INPUT);
+  }
+
   /**
    * @param {string} source
    * @param {number} pick
@@ -159,7 +165,7 @@
     $: (index) => (/** @type {unknown} */ name) => nodeReference(String(name || variable('$prevNode')?.name), index),
     $node: (index) => lookup((name) => (describe(name), legacyNode(name, index))),
     $items: () => (/** @type {unknown[]} */ ...[name, output, run]) =>
-      itemsOf(name === undefined ? INPUT : outputOf(String(name), output || 0, run)),
+      name === undefined ? legacyInput() : itemsOf(outputOf(String(name), output || 0, run)),
     $item: () => (/** @type {unknown} */ at) => lookup((name) => make(name, position(at))),
     $itemIndex: itemIndex,
     $position: itemIndex,

@@ -105,7 +105,13 @@ func (l Lab) Check(ctx context.Context, w *workflow.Workflow, c *contract.Contra
 	}
 	e := l.Engine()
 	defer e.Scripts.Close()
-	return l.search(ctx, w, c, e, search.Options{Preset: preset})
+	result, err := l.search(ctx, w, c, e, search.Options{Preset: preset})
+	if err == nil && result.Verdict == search.Pass {
+		if doubt := propose.Doubt(w, c, e); doubt != "" {
+			result.Verdict, result.Reason = search.Inconclusive, doubt
+		}
+	}
+	return result, err
 }
 
 // Run plays one scenario. With none, it sends one drafted event through the first trigger.

@@ -20,6 +20,8 @@ const (
 	amountWords    = "amount total price quantity currency"
 	goodsWords     = "product sku variant plan"
 	attributeWords = "status state type action topic date day"
+	// workWords name the tables in which one party has many rows.
+	workWords = "jobs tasks queue outbox log orders refunds returns payouts payments charges invoices transactions transfers requests"
 	// greetingWords name what is meant to happen once for each party.
 	greetingWords = "welcome welcomed greet greeted greeting onboard onboarding onboarded signup register registration trial"
 )
@@ -97,11 +99,11 @@ func (d *drafter) shareCoarseKeys(first, second *probe, k key) *probe {
 }
 
 // shareCoarseCells returns rows in which two agree in a payment's idempotency key, if that holds only
-// a party or an amount, and the rows are no list of parties.
+// a party or an amount, and the table is one of jobs or transactions.
 func (d *drafter) shareCoarseCells(rows map[string][]value.Value, p *probe) map[string][]value.Value {
 	for _, site := range d.analysis.Graph.Order {
 		slots := d.analysis.IdempotencyKey(site)
-		if !p.ran[site.Index] || p.given != nil || site.Model.Harm != node.Money || len(slots) == 0 || d.oncePerParty(site, p) ||
+		if !p.ran[site.Index] || p.given != nil || site.Model.Harm != node.Money || len(slots) == 0 || d.oncePerParty(site, p) || readsClock(site.Node.Parameters.JSON()) ||
 			slices.ContainsFunc(slots, func(slot *shape.Slot) bool {
 				return slot.Source.Origin != shape.Row || !shape.Among(subject(slot), personWords+" "+addressWords+" "+amountWords+" "+goodsWords)
 			}) {
@@ -109,7 +111,7 @@ func (d *drafter) shareCoarseCells(rows map[string][]value.Value, p *probe) map[
 		}
 		for name, table := range rows {
 			for _, slot := range slots {
-				if len(table) > 1 && table[0].Has(slot.Name) && !shape.Mentions(name, personWords+" "+goodsWords+" products plans subscriptions") {
+				if len(table) > 1 && table[0].Has(slot.Name) && shape.Mentions(name, workWords) {
 					table[1] = table[1].With(slot.Name, table[0].Get(slot.Name))
 				}
 			}

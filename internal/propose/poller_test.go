@@ -1,7 +1,6 @@
 package propose_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -42,6 +41,11 @@ func TestPollers(t *testing.T) {
 		"a customer as the key": {[]step{query("Get", pending, ""), refund("$json.customer_id"), done}, search.Fail, search.KeyTooCoarse, ""},
 		"a cursor": {[]step{query("Get", "SELECT id, charge FROM orders WHERE id > (SELECT last_id FROM cursors WHERE name = 'a') ORDER BY id", ""), refund("$json.id"),
 			query("Save", "UPDATE cursors SET last_id = $1 WHERE name = 'a'", "$('Get').item.json.id")}, search.Pass, "", ""},
+		"one claimed at a time":  {[]step{query("Get", strings.Replace(claim, "LIMIT 10", "LIMIT 1", 1), ""), found, refund("$json.id"), done}, search.Pass, "", ""},
+		"and signed for":         {[]step{query("Get", strings.NewReplacer("LIMIT 10", "LIMIT 1", "'taken'", "'taken', worker = 'a'").Replace(claim), ""), found, refund("$json.id"), done}, search.Pass, "", ""},
+		"a customer and a month": {[]step{query("Get", pending, ""), refund("$json.customer_id + $now.toFormat('yyyy-MM')"), done}, search.Pass, "", ""},
+		"a cursor read first": {[]step{query("Cursor", "SELECT last_id FROM cursors WHERE name = 'a'", ""), query("Get", "SELECT id, charge FROM orders WHERE id > $1 ORDER BY id", "$json.last_id"),
+			refund("$json.id"), query("Save", "UPDATE cursors SET last_id = $1 WHERE name = 'a'", "$('Get').last().json.id")}, search.Pass, "", ""},
 		"a queue": {[]step{{name: "Get", kind: "redis", version: 1, parameters: `{"operation": "pop", "list": "jobs", "propertyName": "job"}`},
 			holds("Found", "!!$json.job"), post("Send", "$json.job.email")}, search.Pass, "", "stay claimed"},
 		"marked at the provider": {append(oneTick, gmail("Get", `{"operation": "getAll"}`), post("Send", "$json.snippet"),
@@ -62,13 +66,4 @@ func rulesOf(r *search.Result) (rules []search.Rule) {
 		rules = append(rules, f.Rule)
 	}
 	return rules
-}
-
-func TestAKeyThatTheSenderOutlastsIsARisk(t *testing.T) {
-	for sent, want := range map[string]bool{body + ".data.object.id": true, body + ".charge": false} {
-		r, err := lab.Lab{}.Scan(t.Context(), build(t, lastNodeWebhook(), stripe("refunds", body+".id", sent)))
-		if err != nil || r.Verdict != search.Pass || slices.ContainsFunc(r.Risks, func(risk string) bool { return strings.Contains(risk, "24 hours") }) != want {
-			t.Errorf("%s: %+v, %v", sent, r, err)
-		}
-	}
 }

@@ -15,11 +15,16 @@ var picksOne = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)\blimit\s+1\b|\bfetch\s+(?:first|next)\b|\bselect\s+(?:min|max)\s*\(`)
 })
 
+// picks reports whether a call takes one row, however many match.
+func picks(site *engine.Site) bool {
+	p := site.Node.Parameters
+	return picksOne().MatchString(p.Get("query").Str()) || p.Get("limit").Num() == 1 || p.Get("options", "returnFirstMatch").Truthy()
+}
+
 // pool returns the wanted row if a call picks any one of many, which an effect then uses up, as with
 // the next free coupon. It takes two such rows to show that a retry uses up another.
 func (m *maker) pool(site *engine.Site, wants []node.Want) (node.Want, bool) {
-	p := site.Node.Parameters
-	if !picksOne().MatchString(p.Get("query").Str()) && p.Get("limit").Num() != 1 && !p.Get("options", "returnFirstMatch").Truthy() {
+	if !picks(site) {
 		return node.Want{}, false
 	}
 	// The innermost query, which does the picking, comes last.

@@ -20,9 +20,9 @@ func (d *drafter) rehearse(path contract.Path) *rehearsal {
 	// Two baselines, twice if there are tallies.
 	d.runLimit = d.program.NodeRuns() + 4*maxProbeRuns
 	setup := d.contract.Setup(path)
-	setup.Env, setup.Vars = d.analysis.Env, d.analysis.Vars
+	setup.Env, setup.Vars = setup.Env.Or(d.analysis.Env), setup.Vars.Or(d.analysis.Vars)
 	setting, baselines, err := world.PlayBaselines(d.program, setup)
-	if err != nil {
+	if err != nil || len(baselines) == 0 {
 		return nil
 	}
 	return &rehearsal{d, setting, baselines}
@@ -35,6 +35,14 @@ func (r *rehearsal) takesWayOf(other *rehearsal) bool {
 			return x.State.Site == y.State.Site && len(x.Operation.Writes) == len(y.Operation.Writes)
 		})
 	})
+}
+
+// sharpenedBy returns the rehearsal of a changed path, if its events take the same way and the deliveries repeat more.
+func (r *rehearsal) sharpenedBy(changed contract.Path, deliveries ...world.Delivery) *rehearsal {
+	if other := r.rehearse(changed); other.takesWayOf(r) && other.repeats(deliveries...) > r.repeats(deliveries...) {
+		return other
+	}
+	return nil
 }
 
 // repeats plays further deliveries after the first event's baseline, and counts the writes that repeat one of its effects.

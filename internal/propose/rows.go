@@ -6,9 +6,11 @@ import (
 
 	"retryproof/internal/engine"
 	"retryproof/internal/node"
+	"retryproof/internal/node/call"
 	"retryproof/internal/propose/shape"
 	"retryproof/internal/table"
 	"retryproof/internal/value"
+	"retryproof/internal/workflow"
 	"retryproof/internal/world"
 )
 
@@ -152,7 +154,10 @@ func (m *maker) rowsFor(site *engine.Site, want node.Want, shown bool, supplied 
 		if m.listsRows(site, want) {
 			usual = 2
 		}
-		count = max(1, m.Count(source, usual))
+		if count = usual; m.listsParts(site, want) {
+			count = 2
+		}
+		count = max(1, m.Count(source, count))
 	}
 	for i := range count {
 		r, index := m, i
@@ -185,7 +190,29 @@ func (m *maker) listsRows(site *engine.Site, want node.Want) bool {
 	if ticks && want.Next.Len() > 0 && (want.Next.Has("id") || !want.Cells.Has("id")) {
 		return true
 	}
-	return len(m.analysis.Uses(site)) == 0 && (ticks || !site.Model.Access.Writes()) && site.Node.ShortType() != "redis" && !want.Cells.Has("id")
+	if site.Node.ShortType() == "redis" || want.Cells.Has("id") || want.Cells.Has("key") || want.Cells.Has("name") {
+		return false
+	}
+	return len(m.analysis.Uses(site)) == 0 && (ticks || !site.Model.Access.Writes())
+}
+
+// listsParts reports whether a lookup is for the parts of something, such as an order's
+// payments: its rows go to a loop, or are marked one by one by an id that it did not ask for.
+func (m *maker) listsParts(site *engine.Site, want node.Want) bool {
+	if site.Model.Access.Writes() || site.Node.ShortType() == "redis" || want.Cells.Has("id") || picks(site) {
+		return false
+	}
+	if slices.ContainsFunc(site.Node.Out, func(link workflow.Link) bool { return link.To.ShortType() == "splitInBatches" }) {
+		return true
+	}
+	id := m.analysis.Source(site).Root.Find(shape.Field, "id")
+	ownKey := slices.ContainsFunc(want.Cells.Keys(), func(column string) bool {
+		words := call.Words(column)
+		return len(words) > 0 && (shape.Mentions(want.Table, words[0]+" "+words[0]+"s") || shape.Among(words[0], addressWords+" token code"))
+	})
+	return id != nil && !ownKey && m.analysis.Graph.Leads(site, func(s *engine.Site) bool {
+		return m.program.Writes(s) && s.Model.Table == want.Table && usesUp(s, want.Cells) && slices.Contains(m.analysis.Uses(s), id)
+	})
 }
 
 // takesRows reports whether a call is a schedule's UPDATE that hands on the rows which it claims.

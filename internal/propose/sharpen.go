@@ -2,11 +2,8 @@ package propose
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"retryproof/internal/contract"
 	"retryproof/internal/engine"
@@ -28,29 +25,19 @@ func (d *drafter) sharpen(path contract.Path, p *probe) contract.Path {
 	if r == nil {
 		return path
 	}
-	try := func(changed contract.Path, deliveries ...world.Delivery) bool {
-		other := d.rehearse(changed)
-		better := other.takesWayOf(r) && other.repeats(deliveries...) > r.repeats(deliveries...)
-		if better {
+	try := func(changed contract.Path, deliveries ...world.Delivery) {
+		if other := r.sharpenedBy(changed, deliveries...); other != nil {
 			path, r = changed, other
 		}
-		return better
 	}
-	copied, late := world.Delivery{}, world.Delivery{Late: true}
+	var copied world.Delivery
 	if changed, ok := r.withPlenty(path); ok {
 		try(changed, copied, copied)
 	}
 	if changed, ok := r.onOneRow(path); ok {
 		try(changed, world.Delivery{Event: 1}, copied)
 	}
-	if r.setting.Sender.WindowMs == 0 || path.RetryAfterSeconds > 0 || !r.stopsACopy() {
-		return path
-	}
-	for _, midnight := range midnights(p, r.setting.ArrivalMs(new(r.setting.Initial()), copied)) {
-		if try(arrivingAt(path, midnight.Add(-3*time.Minute)), late) {
-			break
-		}
-	}
+	path, _ = r.beforeMidnight(path)
 	return path
 }
 
@@ -58,11 +45,6 @@ func (d *drafter) sharpen(path contract.Path, p *probe) contract.Path {
 func (d *drafter) keepsState(site *engine.Site) bool {
 	return d.recognises[site.Index] || len(d.analysis.IdempotencyKey(site)) > 0 ||
 		d.program.Writes(site) && (site.Model.Kind == node.KindStore || site.Model.Access == node.IdempotentWrite)
-}
-
-// stopsACopy reports whether a late copy leaves out any write of the first event, or has it replayed.
-func (r *rehearsal) stopsACopy() bool {
-	return r.repeats(world.Delivery{Late: true}) < len(slices.DeleteFunc(r.baselines[0].Writes(), func(w world.Write) bool { return !r.isEffect(w.Site) }))
 }
 
 // plenty is how many times a drafted stock or balance covers what one event takes of it.
@@ -139,48 +121,4 @@ func agreeing(second, first, cells value.Value) value.Value {
 		}
 	}
 	return second
-}
-
-var zoneName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US)(?:/[A-Z][\w-]+)+`)
-})
-
-// midnights returns when the date in a key could change, in each zone that the probe's nodes may
-// mean: after the event's day, after a Sunday that ends a month, and after the year. Without a clock there are none.
-func midnights(p *probe, arrivalMs int64) (all []time.Time) {
-	var written strings.Builder
-	for _, run := range p.runs {
-		if run.Index == 0 {
-			written.WriteString(run.Site.Node.Type + run.Site.Node.Parameters.JSON())
-		}
-	}
-	lower := strings.ToLower(written.String())
-	if !slices.ContainsFunc([]string{"now", "today", "date(", "datetime", "current_", "localtime"}, func(sign string) bool { return strings.Contains(lower, sign) }) {
-		return nil
-	}
-	zones := []*time.Location{p.trigger.Location(), time.UTC}
-	for _, name := range slices.Compact(zoneName().FindAllString(written.String(), 3)) {
-		if zone, err := time.LoadLocation(name); err == nil {
-			zones = append(zones, zone)
-		}
-	}
-	for kind := range 3 {
-		for _, zone := range zones {
-			year, month, day := time.UnixMilli(arrivalMs).In(zone).Date()
-			all = append(all, [...]time.Time{
-				time.Date(year, month, day+1, 0, 0, 0, 0, zone),
-				time.Date(world.Epoch.Year(), time.June, 1, 0, 0, 0, 0, zone),
-				time.Date(year+1, time.January, 1, 0, 0, 0, 0, zone),
-			}[kind])
-		}
-	}
-	return all
-}
-
-func arrivingAt(path contract.Path, at time.Time) contract.Path {
-	path.Events = slices.Clone(path.Events)
-	for i := range path.Events {
-		path.Events[i].At = at.Add(time.Duration(5*i) * time.Second).UTC()
-	}
-	return path
 }

@@ -75,7 +75,10 @@ func (d *drafter) claimKey(t *target, single bool) claimKey {
 	} else if reader != "" {
 		return claimKey{quote(scope + "rows/"), "JSON.stringify([" + output(reader) + ".item.json])"}
 	}
-	return claimKey{quote(scope) + " + $runIndex + '.' + $itemIndex + '/'", d.eventKey(t.node, "")}
+	if single {
+		t.seen.rowID = ""
+	}
+	return claimKey{quote(scope) + " + " + t.seen.place() + " + '/'", d.eventKey(t.node, "")}
 }
 
 // enter puts the turnstile in the effect's place. Several sources meet in one

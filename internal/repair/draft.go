@@ -99,7 +99,7 @@ func (v *validator) draft(a approach, options Options, effectIDs []string) (Cand
 	var open []*target
 	for _, t := range v.targets(effectIDs) {
 		if a.keys && d.takesKey(t) {
-			d.sendKey(t.node)
+			d.sendKey(t)
 			d.did("idempotency key", "The event's key goes to the provider as the idempotency key of %s, so the provider performs a repeated request only once.", t.node)
 			continue
 		}

@@ -82,8 +82,9 @@ func (v *validator) honoursKey(n *workflow.Node, seen sighting) bool {
 }
 
 // sendKey makes the node send the event's key, and the item's place, as its idempotency key.
-func (d *drafter) sendKey(n *workflow.Node) {
+func (d *drafter) sendKey(t *target) {
+	n := t.node
 	place, _ := keyPlaceOf(n)
-	key := value.String("=" + d.scope(n.Name) + "/{{ $runIndex }}.{{ $itemIndex }}/{{ " + d.eventKey(n, "$execution.id") + " }}")
+	key := value.String("=" + d.scope(n.Name) + "/{{ " + t.seen.place() + " }}/{{ " + d.eventKey(n, "$execution.id") + " }}")
 	d.set(n.Name, "parameters", place.set(d.node(n.Name).Get("parameters"), key))
 }

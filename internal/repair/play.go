@@ -22,7 +22,12 @@ type play struct {
 	alone, following []*world.Baseline
 	// copy is the first event again, after it has been handled.
 	copy *world.Baseline
+	// distant is a schedule's tick long after the first, when recurring work is due again.
+	distant []*world.Baseline
 }
+
+// distantMs outlasts a year.
+const distantMs = 400 * 24 * 60 * 60 * 1000
 
 func playAll(w *workflow.Workflow, c *contract.Contract, options engine.Options) ([]play, error) {
 	options.StoppedClock = true
@@ -46,6 +51,9 @@ func playAll(w *workflow.Workflow, c *contract.Contract, options engine.Options)
 			p.following = append(p.following, last)
 		}
 		p.copy = setting.Baseline(p.alone[0].After, 0)
+		if setting.Sender.Ticks {
+			p.distant = append(p.distant, setting.PlayAlone(p.alone[0].After, world.Delivery{AtMs: world.Epoch.UnixMilli() + distantMs}))
+		}
 		plays = append(plays, p)
 	}
 	return plays, nil
@@ -59,6 +67,11 @@ func (p play) compare(patched play, added []string) error {
 	for i, before := range p.runs() {
 		if difference := differ(before, after[i], added); difference != "" {
 			return refuse(ChangesEffects, "With no fault at all, an event from %q goes differently: %s.", p.path.Trigger, difference)
+		}
+	}
+	for i, before := range p.distant {
+		if difference := differ(before, patched.distant[i], added); difference != "" {
+			return refuse(ChangesEffects, "When work that recurs is due again, a tick of %q goes differently: %s.", p.path.Trigger, difference)
 		}
 	}
 	return nil

@@ -1,11 +1,12 @@
 package repair
 
 import (
+	"cmp"
 	"slices"
 
 	"retryproof/internal/engine"
-	"retryproof/internal/item"
 	"retryproof/internal/node"
+	"retryproof/internal/value"
 	"retryproof/internal/workflow"
 	"retryproof/internal/world"
 )
@@ -24,7 +25,13 @@ type sighting struct {
 	inspects bool
 	// rowsFrom names the node that read the rows which the effect works off, whichever event finds them.
 	rowsFrom string
+	// rowID is the expression for an item's row, where the workflow marks each of an event's rows.
+	// A retry then finds fewer, so an item's place does not tell which it is.
+	rowID string
 }
+
+// place returns the expression that tells apart the items of one event.
+func (s sighting) place() string { return cmp.Or(s.rowID, "$runIndex + '.' + $itemIndex") }
 
 func sight(n *workflow.Node, plays []play) sighting {
 	var s sighting
@@ -45,6 +52,7 @@ func sight(n *workflow.Node, plays []play) sighting {
 		if reader := rowsFrom(n, p); reader != "" {
 			s.rowsFrom = reader
 		}
+		s.rowID = cmp.Or(s.rowID, markedRowID(n, p.alone[0]))
 	}
 	return s
 }
@@ -73,11 +81,44 @@ func rowsFrom(n *workflow.Node, p play) string {
 		if write.Site.Node != n || write.Lineage.Row == "" || !slices.ContainsFunc(p.alone[1].Writes(), repeats) || slices.ContainsFunc(p.following[0].Writes(), repeats) {
 			continue
 		}
-		for _, run := range p.alone[0].End.Runs() {
-			if run.Site.Model.Kind == node.KindStore && slices.ContainsFunc(slices.Concat(run.Output...), func(it item.Item) bool { return it.Lineage.Row == write.Lineage.Row }) {
-				return run.Site.Name
-			}
+		if reader, _ := readerOf(write.Lineage.Row, p.alone[0]); reader != "" {
+			return reader
 		}
 	}
 	return ""
+}
+
+// readerOf returns the node that first output a row, and how.
+func readerOf(row string, b *world.Baseline) (string, value.Value) {
+	for _, run := range b.End.Runs() {
+		for _, it := range slices.Concat(run.Output...) {
+			if run.Site.Model.Kind == node.KindStore && it.Lineage.Row == row {
+				return run.Site.Name, it.JSON
+			}
+		}
+	}
+	return "", value.Undefined
+}
+
+// markedRowID returns sighting.rowID if the node writes once for each of several rows, which the run also changes.
+func markedRowID(n *workflow.Node, b *world.Baseline) string {
+	var rows []string
+	changed, writes := map[string]bool{}, 0
+	for _, write := range b.Writes() {
+		if changed[write.Change.Before.Seed] = true; write.Site.Node == n {
+			rows, writes = append(rows, write.Lineage.Row), writes+1
+		}
+	}
+	slices.Sort(rows)
+	if rows = slices.Compact(rows); writes < 2 || len(rows) < writes || rows[0] == "" || !changed[rows[0]] {
+		return ""
+	}
+	reader, json := readerOf(rows[0], b)
+	switch {
+	case reader == "":
+		return ""
+	case json.Get("id").Truthy():
+		return output(reader) + ".item.json.id"
+	}
+	return "JSON.stringify(" + output(reader) + ".item.json)"
 }

@@ -59,6 +59,11 @@ func (s *story) retried(m *scenario.Moment) *engine.Site {
 
 // explainGuard says why a guard that the second execution consulted let it through.
 func (s *story) explainGuard(second *scenario.Moment) (cause, bool) {
+	if failed := s.find(func(m *scenario.Moment) bool {
+		return m.Execution == second.Execution && m != second && m.Fault != "" && m.Kind == scenario.Stored && s.isGuard(m.Before.State) && !m.Before.State.Site.Node.RetryOnFail
+	}); failed != nil && s.stopsLaterCopy() && s.timeline[s.performance(1)].Execution != second.Execution {
+		return because(GuardIgnored, failed.Before.State.Site, "When %q fails, the workflow goes on as if the event were new, and %q runs anyway.", failed.Node, s.effect.Node), true
+	}
 	meetings := slices.DeleteFunc(s.meetings(second.Execution), func(m meeting) bool { return !m.ordered || m.reader == second })
 	if s.stopsLaterCopy() {
 		return s.explainSoundGuard(second, meetings)
@@ -122,7 +127,7 @@ func (s *story) explainSoundGuard(second *scenario.Moment, meetings []meeting) (
 	}
 	delivery := s.find(func(m *scenario.Moment) bool { return m.Execution == second.Execution })
 	if i := slices.IndexFunc(meetings, func(m meeting) bool {
-		return m.writer.Node == m.reader.Node && m.writer.Before.Event != m.reader.Before.Event && !m.reader.Before.State.Housekeeping &&
+		return m.matches && m.writer.Node == m.reader.Node && m.writer.Before.Event != m.reader.Before.Event && !m.reader.Before.State.Housekeeping &&
 			s.isGuard(m.reader.Before.State) && len(m.reader.Happening.Operation.Changes) > 0 && s.precedes(m.writer, delivery)
 	}); i >= 0 && s.setting.Sender.Ticks {
 		claim := meetings[i].writer

@@ -58,7 +58,12 @@ func (st *stage) tryGuards(decides, addsUp map[*effect]bool) {
 // skipsAnEffect reports whether the second run leaves out something that has both invariants.
 func (st *stage) skipsAnEffect(first, second *world.Baseline) bool {
 	before, after := bySite(first.Writes()), bySite(second.Writes())
-	return slices.ContainsFunc(st.effects, func(e *effect) bool { return e.loss != nil && len(after[e.site]) < len(before[e.site]) })
+	return slices.ContainsFunc(st.effects, func(e *effect) bool {
+		// A schedule that goes on to its next row has left the first alone.
+		repeated := lineages(after[e.site])
+		movesOn := st.setting.Sender.Ticks && slices.ContainsFunc(before[e.site], func(w world.Write) bool { return w.Lineage.Row != "" && !repeated[w.Lineage.Path] })
+		return e.loss != nil && (len(after[e.site]) < len(before[e.site]) || movesOn)
+	})
 }
 
 func (st *stage) addsUp(e *effect, first, second *world.Baseline) bool {

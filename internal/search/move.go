@@ -183,7 +183,35 @@ func (x *explorer) offerSteps(s *state, index int) {
 	if at.Ask == engine.AskCall && !at.Call.Local && (x.options.Preset != nil || s.faults < x.contract.Bounds.Faults) {
 		x.offerFaults(s, index, at)
 	}
+	if fault := s.outage(index); fault != "" && x.options.Preset == nil {
+		x.queue.push(s, move{kind: step, index: index, fault: fault, weight: weightRetry})
+	}
 	x.queue.push(s, move{kind: step, index: index})
+}
+
+// outage returns the fault that kept the same call from getting through in the node's previous try, or "".
+// An outage that outlasts Retry On Fail is one fault, or no bound below the tries would let the node fail.
+func (s *state) outage(index int) world.Fault {
+	e := s.world.Running[index]
+	if e.State.Ask != engine.AskCall || !e.State.Site.Node.RetryOnFail || s.faults == 0 {
+		return ""
+	}
+	for at := s; at.from != nil; at = at.from {
+		if at.move.kind != step || at.from.world.Running[at.move.index].Number != e.Number {
+			continue
+		}
+		was := at.from.world.Running[at.move.index].State
+		if was.Site != e.State.Site || was.Last == nil || was.Last.Number != e.State.Last.Number {
+			break
+		}
+		if was.Ask == engine.AskCall && slices.Equal(was.Lineages, e.State.Lineages) && was.Call.Access == e.State.Call.Access {
+			if at.move.fault.GetsThrough() {
+				break
+			}
+			return at.move.fault
+		}
+	}
+	return ""
 }
 
 func (x *explorer) offerFaults(s *state, index int, at *engine.State) {

@@ -60,7 +60,7 @@ func (x *explorer) judgeLosses(s *state) {
 		}
 		if !x.owes(s, n) {
 			x.noteRisk(s, n)
-		} else if loss.open() {
+		} else if loss.open() && !x.isDoneLater(s, n) {
 			x.breaks(loss, counterexample{s, n.slot, n.event})
 		}
 	}
@@ -101,12 +101,14 @@ func (st *stage) noteKeyLife(at *engine.State) {
 	}
 }
 
+const strandedRisk = "After a tick has failed, a row can stay claimed and unfinished, and later ticks pass over it. " +
+	"Watch for failed executions in n8n, and finish or release such rows."
+
 func (x *explorer) noteRisk(s *state, n need) {
 	switch progress, last := s.world.Events[n.event], s.world.Events[len(s.world.Events)-1]; {
 	case x.book.Slots[n.slot].Event < 0 && x.setting.Sender.Ticks:
-		if !n.onlyIfMarked && len(x.events) > 1 && last.Calm && !last.Failed && s.faults == 1 {
-			x.risks = appendNew(x.risks, "After a tick has failed, a row can stay claimed and unfinished, and the next tick passes over it. "+
-				"Watch for failed executions in n8n, and finish or release such rows.")
+		if !n.onlyIfMarked && len(x.events) > 1 && last.Calm && !last.Failed && s.faults == 1 && !slices.Contains(x.risks, strandedRisk) && !x.isDoneLater(s, n) {
+			x.risks = append(x.risks, strandedRisk)
 		}
 	case !progress.Acknowledged && x.setting.Sender.RetriesErrors:
 		x.risks = appendNew(x.risks, "After an unknown outcome or a crash, an event can stay unacknowledged and unfinished, because its guard holds every retry back. "+

@@ -2,6 +2,7 @@ package search
 
 import (
 	"slices"
+	"time"
 
 	"retryproof/internal/engine"
 	"retryproof/internal/table"
@@ -46,6 +47,23 @@ func (st *stage) addLaterRows() {
 		later[i].onlyIfMarked = true
 	}
 	st.needs = st.needs[:known+len(later)]
+}
+
+// isDoneLater reports whether fault-free ticks in the next hours, or the next day, still do a row's work.
+// The row may be marked for another try, or wait behind others.
+func (x *explorer) isDoneLater(s *state, n need) bool {
+	if !x.setting.Sender.Ticks || x.book.Slots[n.slot].Event >= 0 {
+		return false
+	}
+	w := x.setting.Initial().WithStores(s.world.Stores)
+	for _, hours := range []int64{2, 3, 4, 26} {
+		tick := x.setting.PlayAlone(w, world.Delivery{AtMs: x.setting.ArrivalMs(new(x.setting.Initial()), world.Delivery{}) + hours*time.Hour.Milliseconds()})
+		if slices.ContainsFunc(tick.Writes(), func(write world.Write) bool { return write.Kind != world.Unchanged && x.book.SlotOf(&write) == n.slot }) {
+			return true
+		}
+		w, x.steps = tick.After, x.steps+len(tick.Calls)
+	}
+	return false
 }
 
 // noteProviderPolls finds the effects for what a tick reads from a provider and then marks there.

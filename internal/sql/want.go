@@ -185,6 +185,9 @@ func beside(operator string, d datum, name string) datum {
 	}
 	switch operator {
 	case "<", ">":
+		if text := d.v.Str(); operator == ">" && d.kind.isString() && !isNumeral(text) && catch(func() { d.asTime() }) != nil {
+			return textOf(text + "x")
+		}
 		step := integerOf(1)
 		if d.kind.isTime() || d.kind == kindLiteral && !isNumeral(d.v.Str()) {
 			d, step = d.asTime(), intervalOf(0, 0, minuteMs)

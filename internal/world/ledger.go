@@ -49,8 +49,7 @@ type Book struct {
 	names   []string
 	bySite  map[*engine.Site]int
 	numbers map[Slot]int
-	// driftDays is how far the date can move while the sender retries.
-	driftDays float64
+	sender  Sender
 }
 
 // Ledger holds the latest entry of each slot, by its number.
@@ -69,7 +68,7 @@ type Entry struct {
 
 // NewBook returns a book of the given effects. It ignores other nodes' writes.
 func (s *Setting) NewBook(effects []Effect) *Book {
-	b := &Book{Effects: effects, names: s.Names, bySite: map[*engine.Site]int{}, numbers: map[Slot]int{}, driftDays: float64(s.Sender.WindowMs)/day + 1}
+	b := &Book{Effects: effects, names: s.Names, bySite: map[*engine.Site]int{}, numbers: map[Slot]int{}, sender: s.Sender}
 	for i, effect := range effects {
 		b.bySite[s.Program.Site(effect.Node)] = i
 	}
@@ -123,7 +122,7 @@ func (b *Book) Next(ledger Ledger, slot int, write *Write) (*Entry, bool) {
 	if entry.earlier != nil {
 		entry.Count, entry.Hash = entry.earlier.Count, entry.earlier.Hash
 	}
-	counts := entry.counts(drift{b.Effects[b.Slots[slot].Effect].Volatile, b.driftDays})
+	counts := entry.counts(drift{b.Effects[b.Slots[slot].Effect].Volatile, float64(b.sender.WindowMs)/day + 1, b.sender.Ticks})
 	if counts {
 		entry.Count++
 		entry.Hash += value.Mix(value.HashString(write.Target), numbersIn(write))
@@ -152,10 +151,12 @@ func (e *Entry) Changed(seed string) bool {
 	return e != nil && (e.Change.Before.Seed == seed || e.earlier.Changed(seed))
 }
 
-// drift is what differs between attempts that do the same: numbers in some columns, and dates by some days.
+// drift is what differs between attempts that do the same: numbers in some columns,
+// dates by some days, and for a schedule the row that it takes next.
 type drift struct {
 	columns []string
 	days    float64
+	rows    bool
 }
 
 func (e *Entry) counts(drift drift) bool {
@@ -175,7 +176,7 @@ func (e *Entry) counts(drift drift) bool {
 			}
 		}
 		// Using up another of the initial rows, such as the next free coupon, is a repeat.
-		return e.Count == 0 || e.Change.Before.Seed != ""
+		return e.Count == 0 || e.Change.Before.Seed != "" && (!drift.rows || e.Lineage.Row != "")
 	}
 	return true
 }

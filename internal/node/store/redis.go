@@ -126,14 +126,8 @@ type command struct {
 }
 
 func (k command) run(p *parameters) (value.Value, error) {
-	result, err := k.send(p)
-	return result.Value, err
-}
-
-// send returns the reply and, for a pop, the row of its list.
-func (k command) send(p *parameters) (node.StoreResult, error) {
 	if p.err != nil {
-		return node.StoreResult{}, p.err
+		return value.Undefined, p.err
 	}
 	key, nowMs := one("key", value.String(k.key)), float64(p.c.Now().UnixMilli())
 	q := request{operation: k.operation, access: k.access, body: defined(key.With("value", k.written))}
@@ -156,12 +150,10 @@ func (k command) send(p *parameters) (node.StoreResult, error) {
 		case after.Defined():
 			tx.Insert(redisTable, value.Assign(key, after))
 		}
-		if k.operation != "pop" {
-			rows = nil
-		}
-		return node.StoreResult{Value: reply, Rows: rows}, err
+		return node.StoreResult{Value: reply}, err
 	}
-	return redis.at(p, redisTable).do(q)
+	result, err := redis.at(p, redisTable).do(q)
+	return result.Value, err
 }
 
 var (
@@ -395,7 +387,7 @@ func redisPush(p *parameters) ([]item.Item, error) {
 
 func redisPop(p *parameters) ([]item.Item, error) {
 	atTail := p.get("tail").Truthy()
-	result, err := command{operation: "pop", access: node.Write, key: argument(p, "list"), example: exampleList,
+	reply, err := command{operation: "pop", access: node.Write, key: argument(p, "list"), example: exampleList,
 		apply: func(cells value.Value) (after, reply value.Value, err error) {
 			list := cells.Get("value").Elems()
 			switch {
@@ -410,15 +402,14 @@ func redisPop(p *parameters) ([]item.Item, error) {
 				after = cells.With("value", value.Array(list...))
 			}
 			return after, reply, ofType(cells, "list")
-		}}.send(p)
-	reply := result.Value
+		}}.run(p)
 	if parsed, err := value.Parse([]byte(reply.Str())); err == nil {
 		reply = parsed
 	}
 	items, err := property(p, reply, err)
-	if len(items) > 0 && len(result.Rows) > 0 && result.Rows[0].Seed != "" {
-		// An element of an initial list is work for whichever execution takes it, as a row is.
-		items[0].Row = result.Rows[0].Seed + ":" + result.Value.Digest()[:6]
+	if len(items) > 0 && !reply.Nullish() {
+		// An element is work for whichever execution takes it, as a row is, and stays so when it is pushed back.
+		items[0].Row = redisTable + "#" + reply.Digest()[:6]
 	}
 	return items, err
 }

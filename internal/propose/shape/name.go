@@ -47,8 +47,8 @@ const (
 	troubleWords = "error errors err exception failure failed errcode"
 )
 
-// unusual reports whether a field is absent from ordinary data: an error, or a link to a further page.
-func unusual(s *Slot) bool {
+// Unusual reports whether a field is absent from ordinary data: an error, or a link to a further page.
+func Unusual(s *Slot) bool {
 	if s.Step != Field {
 		return false
 	}

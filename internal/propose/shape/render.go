@@ -61,7 +61,7 @@ func (r *Renderer) wanted(s *Slot) bool {
 	if r.Active != nil {
 		read = slices.ContainsFunc(s.Readers, r.Active)
 	}
-	return read && !unusual(s) || r.Demands.Needs(s)
+	return read && !Unusual(s) || r.Demands.Needs(s)
 }
 
 // kindFor weighs what is read inside the slot, how it is used, the sample and its name.

@@ -17,12 +17,11 @@ type Error struct {
 	// are undone, and Query the index of the query that failed.
 	Before []Result
 	Query  int
+	// Misfits lists the candidates that kept the transaction from starting.
+	Misfits []Misfit
 }
 
 func (e *Error) Error() string { return e.Message }
-
-// UnknownColumn reports whether the statement names a column that its table lacks.
-func (e *Error) UnknownColumn() bool { return e.Code == codeNoColumn }
 
 // The SQLSTATE codes that are raised.
 const (

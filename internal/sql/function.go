@@ -15,6 +15,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"retryproof/internal/table"
 	"retryproof/internal/value"
 )
 
@@ -110,6 +111,11 @@ func (t functionTable) addGeneral() {
 	t.add("pg_advisory_xact_lock!", 1, 2, func(x *executor, _ []datum) datum {
 		x.waited = true
 		return textOf("")
+	})
+	// This one never waits, so it keeps no rival out of the statements that follow.
+	t.add("pg_try_advisory_xact_lock!", 1, 2, func(x *executor, _ []datum) datum {
+		x.tx.Assume(table.Assumption{ID: "advisory-lock-free", Text: "No other transaction holds an advisory lock at the instant when a query tries for it."})
+		return booleanOf(true)
 	})
 	t.add("hashtext", 1, 1, func(_ *executor, a []datum) datum { return integerOf(int(int32(value.HashString(a[0].String())))) })
 	t.add("cardinality", 1, 1, func(_ *executor, a []datum) datum { return integerOf(len(a[0].as(kindArray).elements)) })

@@ -207,7 +207,7 @@ func TestValuesStayValues(t *testing.T) {
 		a, b := randomValue(random), randomValue(random)
 		want := fmt.Sprintf(`[{"a":%s,"b":%s}]`, a, b)
 		m := &model{dialect: Postgres}
-		rows, _ := m.commit(Transaction{Postgres, []step{{unfilled.Statements[0], []datum{bound(a), bound(b)}, 0}}}, value.Undefined)
+		rows, _ := m.commit(Transaction{Postgres, []step{{unfilled.Statements[0], []datum{bound(a), bound(b)}, nil, 0}}}, value.Undefined)
 		for _, got := range []string{value.Array(rows...).JSON(), m.ask("SELECT $1 AS a, $2 AS b", a, b), (&model{dialect: MySQL}).ask("SELECT ? AS a, ? AS b", a, b)} {
 			if got != want {
 				t.Fatalf("got %s, want %s", got, want)

@@ -56,6 +56,25 @@ func (list tokens) begins(i int, words ...string) bool {
 	return true
 }
 
+// eachSays reports whether every statement has the word outside its brackets.
+func (list tokens) eachSays(word string) bool {
+	depth, lacking := 0, false
+	for i, t := range list {
+		switch {
+		case t.is(";") && lacking:
+			return false
+		case t.is(";"):
+			continue
+		case t.is("("):
+			depth++
+		case t.is(")"):
+			depth--
+		}
+		lacking = (lacking || i == 0 || list.at(i-1).is(";")) && (depth > 0 || !t.is(word))
+	}
+	return !lacking
+}
+
 func isDigit(c byte) bool { return c >= '0' && c <= '9' }
 
 func isWordByte(c byte) bool {

@@ -14,14 +14,17 @@ type Query struct {
 	statements []*statement
 	values     []datum
 	// text is what was parsed, with the values written in.
-	text string
+	text       string
+	candidates []Candidate
 	// Body is what the query writes, or else its text and values.
 	Body value.Value
 }
 
-// Selects reports whether the top of every statement is a SELECT.
-func (q Query) Selects() bool {
-	return !slices.ContainsFunc(q.statements, func(s *statement) bool { return s.Command != commandSelect && s.Command != commandLookup })
+// Selects reports whether every statement only returns rows, and says SELECT
+// outside all brackets. The nodes go by that word.
+func (d Dialect) Selects(q Query) bool {
+	return !slices.ContainsFunc(q.statements, func(s *statement) bool { return s.Command != commandSelect && s.Command != commandLookup }) &&
+		d.tokenize(q.text).eachSays("select")
 }
 
 // Transaction is statements that take effect together or not at all.
@@ -32,8 +35,9 @@ type Transaction struct {
 
 type step struct {
 	*statement
-	values []datum
-	query  int
+	values     []datum
+	candidates []Candidate
+	query      int
 }
 
 // Result is what one statement returned.
@@ -81,7 +85,7 @@ func (d Dialect) Transactions(queries []Query, wrapped bool) ([]Transaction, err
 			if alone {
 				finish()
 			}
-			steps = append(steps, step{s, q.values, i})
+			steps = append(steps, step{s, q.values, q.candidates, i})
 			begun = (begun || s.Command == commandBegin) && s.Command != commandCommit
 			if alone || s.Command == commandCommit || d == MySQL && !begun && !wrapped {
 				finish()
@@ -242,6 +246,7 @@ func (t Transaction) run(p *progress, session Session) (Outcome, error) {
 	var rows []table.Row
 	var summaries []value.Value
 	err := catch(func() {
+		t.screen(p)
 		for _, s := range t.steps {
 			x := &executor{progress: p, dialect: t.dialect, now: session.Now, values: s.values, view: p.tx.Commit(), stale: !p.waited, earlier: p.tx.Changes}
 			result := x.execute(s.statement)

@@ -28,6 +28,8 @@ type job struct {
 	query sql.Query
 	// refusal is the error with which the server will answer the text.
 	refusal error
+	// row is what an Insert, Update or Upsert of Postgres writes.
+	row sql.Candidate
 }
 
 func jobFor(index int, query sql.Query) job { return job{items: []int{index}, query: query} }
@@ -38,7 +40,7 @@ func textJob(dialect sql.Dialect, index int, text string, values []value.Value) 
 	if halt.As(err) != nil {
 		return job{}, err
 	}
-	return job{[]int{index}, query, err}, nil
+	return job{items: []int{index}, query: query, refusal: err}, nil
 }
 
 // A connection sends one node run's queries.
@@ -185,7 +187,7 @@ func (c connection) sendEach(jobs []job, b batch) ([]item.Item, error) {
 	var out []item.Item
 	for start := 0; start < len(jobs); start += size {
 		results, done, err := c.send(jobs[start:start+size], b.wrapped)
-		if err != nil && !node.Continues(c, err) {
+		if err != nil && (!node.Continues(c, err) || misfitsOf(err) != nil) {
 			return nil, err
 		}
 		if err == nil {
@@ -203,6 +205,13 @@ func (c connection) sendEach(jobs []job, b batch) ([]item.Item, error) {
 		}
 	}
 	return out, nil
+}
+
+func misfitsOf(err error) []sql.Misfit {
+	if refusal, ok := errors.AsType[*sql.Error](err); ok {
+		return refusal.Misfits
+	}
+	return nil
 }
 
 func success() value.Value { return value.Object(value.M("success", value.True)) }

@@ -22,11 +22,16 @@ func newNode(nodeType string, version float64, parameters string) *workflow.Node
 // play gives the node two items, with a row for the second already in the table t.
 func play(t *testing.T, n *workflow.Node) *world.Baseline {
 	t.Helper()
+	return playOn(t, n, `[{"key": "a", "n": 1}, {"key": "b", "n": 2}]`)
+}
+
+func playOn(t *testing.T, n *workflow.Node, items string) *world.Baseline {
+	t.Helper()
 	trigger := newNode("manualTrigger", 1, `{}`)
 	w := workflow.New("test", workflow.Settings{ExecutionOrder: "v1"}, []*workflow.Node{trigger, n}, []workflow.Link{{Type: workflow.Main, From: trigger, To: n}})
 	runtime := script.NewRuntime(script.Options{Off: true})
 	t.Cleanup(runtime.Close)
-	setup := world.Setup{Events: []world.Event{{Item: value.MustParse(`[{"key": "a", "n": 1}, {"key": "b", "n": 2}]`)}}}
+	setup := world.Setup{Events: []world.Event{{Item: value.MustParse(items)}}}
 	setup.Rows = map[string][]value.Value{tableOf(n): {value.MustParse(`{"key": "b", "n": 0}`)}}
 	setting, err := world.NewSetting(engine.Compile(w, engine.Options{Scripts: runtime}), setup)
 	if err != nil {
@@ -130,6 +135,13 @@ func TestNodes(t *testing.T) {
 				t.Errorf("\n got %s\nwant %s", got, want)
 			}
 		})
+	}
+}
+
+func TestExpressionsSeeEmptyStringsReplaced(t *testing.T) {
+	n := newNode("postgres", 2.7, `{"operation": "executeQuery", "query": "SELECT '{{ $json.key }}' AS key", "options": {"replaceEmptyStrings": true}}`)
+	if got, want := outcome(playOn(t, n, `[{"key": ""}, {"key": "b"}]`)), `{"key":"null"}<0 {"key":"b"}<1`; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 

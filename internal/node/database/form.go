@@ -86,16 +86,29 @@ type form struct {
 	input value.Value
 }
 
-func (c connection) form(index int) (form, error) {
-	parameters, err := c.Param(index)
-	f := form{parameters, c.session.Dialect, index, c.Input(0)[index].JSON}
-	if parameters.Get("options", "replaceEmptyStrings").Truthy() {
-		for key, cell := range f.input.Members() {
+// withoutEmptyStrings applies Replace Empty Strings with NULL. It changes the
+// input, so the node's expressions see the nulls too.
+func withoutEmptyStrings(c node.Context, options value.Value) node.Context {
+	if !options.Get("replaceEmptyStrings").Truthy() {
+		return c
+	}
+	input, changed := slices.Clone(c.Input(0)), false
+	for i, in := range input {
+		for key, cell := range in.JSON.Members() {
 			if cell.IsString() && cell.Str() == "" {
-				f.input = f.input.With(key, value.Null)
+				input[i].JSON, changed = input[i].JSON.With(key, value.Null), true
 			}
 		}
 	}
+	if !changed {
+		return c
+	}
+	return c.Attached(c.Node(), input)
+}
+
+func (c connection) form(index int) (form, error) {
+	parameters, err := c.Param(index)
+	f := form{parameters, c.session.Dialect, index, c.Input(0)[index].JSON}
 	if err == nil && locatedName(parameters.Get("table")) == "" {
 		// A template leaves the table for its user to choose.
 		f.Value = parameters.With("table", value.String("(not chosen)"))
@@ -225,6 +238,6 @@ func insertAll(o sql.Operation, rows []value.Value, onConflict *sql.Conflict) jo
 	return j
 }
 
-func allSelect(jobs []job) bool {
-	return !slices.ContainsFunc(jobs, func(j job) bool { return !j.query.Selects() })
+func allSelect(d sql.Dialect, jobs []job) bool {
+	return !slices.ContainsFunc(jobs, func(j job) bool { return !d.Selects(j.query) })
 }

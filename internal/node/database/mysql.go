@@ -47,7 +47,7 @@ func (m *mySQL) run(context node.Context) ([]item.Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := connect(context, sql.Session{
+	c := connect(withoutEmptyStrings(context, options), sql.Session{
 		Dialect: sql.MySQL, DatesAsText: m.version >= 2.1,
 		BigintsAsNumbers: options.Get("largeNumbersOutput").Str() != "text", DecimalsAsNumbers: options.Get("decimalNumbers").Truthy(),
 	})
@@ -102,7 +102,7 @@ func (m *mySQL) items(jobs []job, results []sql.Result, detailed, together bool)
 			out = append(out, rowItems(result, all)...)
 		}
 	}
-	if len(out) == 0 && (m.version < 2.2 || !allSelect(jobs)) {
+	if len(out) == 0 && (m.version < 2.2 || !allSelect(sql.MySQL, jobs)) {
 		return []item.Item{{JSON: success(), Pairs: all}}
 	}
 	return out

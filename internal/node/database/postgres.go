@@ -1,10 +1,10 @@
 package database
 
 import (
-	"errors"
 	"slices"
 	"time"
 
+	"retryproof/internal/halt"
 	"retryproof/internal/item"
 	"retryproof/internal/node"
 	"retryproof/internal/node/cast"
@@ -49,7 +49,7 @@ func (p *postgres) run(context node.Context) ([]item.Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, mode := p.connect(context, options), options.Get("queryBatching").Str()
+	c, mode := p.connect(withoutEmptyStrings(context, options), options), options.Get("queryBatching").Str()
 	var jobs []job
 	var rejected []item.Item
 	for i := range c.Input(0) {
@@ -62,14 +62,43 @@ func (p *postgres) run(context node.Context) ([]item.Item, error) {
 			return nil, err
 		}
 	}
-	if len(rejected) > 0 && mode != independently {
+	// Unless each row is on its own, one that is rejected holds back all.
+	heldBack := func() bool { return len(rejected) > 0 && mode != independently }
+	out, err := p.send(c, screening(jobs, heldBack()), mode)
+	if misfits := misfitsOf(err); misfits != nil && p.rejects(c, err) {
+		for _, misfit := range slices.Backward(misfits) {
+			rejected = append(rejected, rejectedRow(jobs[misfit.Index].items[0], node.Failf("%s", misfit.Reason)))
+			jobs = slices.Delete(jobs, misfit.Index, misfit.Index+1)
+		}
+		slices.SortFunc(rejected, func(a, b item.Item) int { return a.Pairs[0].Item - b.Pairs[0].Item })
+		if !heldBack() {
+			out, err = p.send(c, jobs, mode)
+		}
+	}
+	if heldBack() && halt.As(err) == nil {
 		return rejected, nil
 	}
-	out, err := p.send(c, jobs, mode)
 	for _, failure := range rejected {
 		out = slices.Insert(out, min(failure.Pairs[0].Item, len(out)), failure)
 	}
 	return out, err
+}
+
+// screening makes the first job hold every row against its table, as the node does before it sends any.
+// With only, nothing else is sent.
+func screening(jobs []job, only bool) []job {
+	if len(jobs) == 0 || !jobs[0].row.Cells.Defined() {
+		return jobs
+	}
+	rows := make([]sql.Candidate, len(jobs))
+	for i, j := range jobs {
+		rows[i] = j.row
+	}
+	if jobs = slices.Clone(jobs); only {
+		jobs = []job{jobFor(jobs[0].items[0], sql.Idle())}
+	}
+	jobs[0].query = jobs[0].query.Screening(rows)
+	return jobs
 }
 
 // rejects reports whether the node goes on after it found fault with a row before sending it.
@@ -83,16 +112,13 @@ func rejectedRow(index int, err error) item.Item {
 
 func (p *postgres) send(c connection, jobs []job, mode string) ([]item.Item, error) {
 	// With no rows the node outputs a success, but for a query that only selects.
-	silent := func(jobs []job) bool { return p.operation == selectRows || p.version >= 2.3 && allSelect(jobs) }
+	silent := func(jobs []job) bool {
+		return p.operation == selectRows || p.version >= 2.3 && allSelect(sql.Postgres, jobs)
+	}
 	if mode != independently && mode != transaction {
 		results, _, err := c.send(jobs, false)
-		if refusal, ok := errors.AsType[*sql.Error](err); ok && refusal.UnknownColumn() && p.rejects(c, err) {
-			// The node would have seen this in the table's schema.
-			rejected := make([]item.Item, len(jobs))
-			for i := range jobs {
-				rejected[i] = rejectedRow(i, err)
-			}
-			return rejected, nil
+		if misfitsOf(err) != nil {
+			return nil, err
 		}
 		if err != nil {
 			return failedTogether(c, err)
@@ -147,10 +173,17 @@ func (p *postgres) job(c connection, index int, options value.Value) (job, error
 		return f.deleteJob()
 	}
 	cells, keys, err := p.cells(f, c.session.Now)
-	o, others := f.returning(), cells.Without(keys...)
-	switch {
-	case err != nil:
+	if err != nil {
 		return job{}, err
+	}
+	j, err := p.writeJob(c, f, cells, keys)
+	j.row = sql.Candidate{Table: f.operation().Table, Cells: cells}
+	return j, err
+}
+
+func (p *postgres) writeJob(c connection, f form, cells value.Value, keys []string) (job, error) {
+	index, o, others := f.index, f.returning(), cells.Without(keys...)
+	switch {
 	case p.operation == insert && cells.Len() == 0 && p.version < 2.6:
 		return job{}, node.Failf("The item has no fields to insert")
 	case p.operation == insert:

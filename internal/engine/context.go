@@ -109,6 +109,7 @@ func (c *context) Call(call node.Call) node.Answer {
 	if !call.Parallel || c.sentAtMs == 0 {
 		c.sentAtMs = d.clockMs
 	}
+	c.sentAtMs += call.AfterMs
 	state := &State{Ask: AskCall, Site: c.site, Call: &call, AtMs: c.sentAtMs, Repeat: c.run.repeat}
 	if call.Item >= 0 && call.Item < len(c.answered) {
 		state.Repeat += c.answered[call.Item]

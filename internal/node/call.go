@@ -26,6 +26,8 @@ type Call struct {
 	TimeoutMs int64
 	// Parallel marks a call sent without waiting for the node's previous one.
 	Parallel bool
+	// AfterMs delays the call. For a parallel one it counts from when the previous one was sent.
+	AfterMs int64
 	// Inspected marks a call whose failure the node hands on as ordinary data,
 	// whatever its error mode.
 	Inspected bool

@@ -22,7 +22,7 @@ func pagination(name ...string) []string {
 }
 
 // paginate asks for page after page. The list also ends where a page repeats the one before it.
-func (r *requester) paginate(first *parameters, d draft, options requestOptions, parallel bool) outcome {
+func (r *requester) paginate(first *parameters, d draft, options requestOptions, when turn) outcome {
 	var o outcome
 	pages, limited := usualPages, first.get(pagination("limitPagesFetched")...).Truthy()
 	most := first.get(pagination("maxRequests")...).IntOr(100)
@@ -37,7 +37,8 @@ func (r *requester) paginate(first *parameters, d draft, options requestOptions,
 	}
 	p := seeing(value.EmptyObject, 0)
 	for count := 1; count <= pages; count++ {
-		call := r.call(p, nextPage(p, d), options, parallel && count == 1)
+		call := r.call(p, nextPage(p, d), options, when)
+		when = turn{}
 		if p.err != nil {
 			break
 		}
@@ -45,7 +46,7 @@ func (r *requester) paginate(first *parameters, d draft, options requestOptions,
 		if count > 1 && answer.Status == http.StatusOK && value.Equal(answer.Body, o.pages[count-2].Body) {
 			break
 		}
-		o.request, o.pages = call.Request, append(o.pages, answer)
+		o.request, o.timeoutMs, o.pages = call.Request, call.TimeoutMs, append(o.pages, answer)
 		p = seeing(envelope(answer, requestOptions{fullResponse: true}, value.M("body", answer.Body)), count)
 		// n8n raises a failed page only where it would have asked for another.
 		more := answer.Status != 0 && (!limited || count != most) && wantsMore(p, answer, options)

@@ -41,11 +41,18 @@ func buildRequest(_ *workflow.Workflow, n *workflow.Node) (node.Model, error) {
 
 // outcome is what came of one input item: the answers, page by page, or why no request was made.
 type outcome struct {
-	request node.Request
-	pages   []node.Answer
+	request   node.Request
+	timeoutMs int64
+	pages     []node.Answer
 	// failure is the answer that fails the item.
 	failure *node.Answer
 	err     error
+}
+
+// turn says when a request is sent. A batch waits for its interval, but not for the answers before it.
+type turn struct {
+	parallel bool
+	afterMs  int64
 }
 
 // run sends every item's request before it looks at any answer, as n8n does.
@@ -56,13 +63,15 @@ func (r *requester) run(c node.Context) (node.Output, error) {
 		return nil, p.err
 	}
 	outcomes := make([]outcome, len(c.Input(0)))
+	var when turn
 	for i := range outcomes {
-		parallel := i > 0
-		if parallel && options.batchIntervalMs > 0 && i%options.batchSize == 0 {
-			c.Wait(options.batchIntervalMs, false)
-			parallel = false
+		if i > 0 && options.batchIntervalMs > 0 && i%options.batchSize == 0 {
+			when.afterMs += options.batchIntervalMs
 		}
-		outcomes[i] = r.send(&parameters{c: c, item: i}, options, parallel)
+		outcomes[i] = r.send(&parameters{c: c, item: i}, options, when)
+		if len(outcomes[i].pages) > 0 {
+			when = turn{parallel: true}
+		}
 		if err := outcomes[i].err; err != nil && (r.old || !node.Continues(c, err)) {
 			return nil, err
 		}
@@ -76,7 +85,7 @@ func (r *requester) run(c node.Context) (node.Output, error) {
 		case halt.As(err) != nil || !node.Continues(c, err):
 			return nil, err
 		case o.failure != nil:
-			out = append(out, item.From(i, r.describeFailure(*o.failure, i)))
+			out = append(out, item.From(i, r.describeFailure(*o.failure, o.timeoutMs, i)))
 		default:
 			out = append(out, node.ErrorItem(i, err))
 		}
@@ -84,28 +93,28 @@ func (r *requester) run(c node.Context) (node.Output, error) {
 	return node.Output{out}, nil
 }
 
-func (r *requester) send(p *parameters, options requestOptions, parallel bool) outcome {
+func (r *requester) send(p *parameters, options requestOptions, when turn) outcome {
 	read := draftRequest
 	if r.old {
 		read = draftOldRequest
 	}
 	d := read(p)
 	if r.paginated {
-		return r.paginate(p, d, options, parallel)
+		return r.paginate(p, d, options, when)
 	}
-	call := r.call(p, d, options, parallel)
+	call := r.call(p, d, options, when)
 	if p.err != nil {
 		return outcome{err: p.err}
 	}
 	answer := p.c.Call(call)
-	o := outcome{request: call.Request, pages: []node.Answer{answer}}
+	o := outcome{request: call.Request, timeoutMs: call.TimeoutMs, pages: []node.Answer{answer}}
 	if answer.Status == 0 || (answer.Failure() != nil && !options.neverError) {
 		o.failure = &answer
 	}
 	return o
 }
 
-func (r *requester) call(p *parameters, d draft, options requestOptions, parallel bool) node.Call {
+func (r *requester) call(p *parameters, d draft, options requestOptions, when turn) node.Call {
 	request := d.encode(p, r.writtenURL)
 	to, does := endpoint.Address{Method: request.Method, Host: request.Host, Path: request.Path}, r.endpoint
 	if document := request.Body.Get("query").Str(); to != r.address || document != "" {
@@ -113,7 +122,7 @@ func (r *requester) call(p *parameters, d draft, options requestOptions, paralle
 	}
 	timeoutMs := int64(cmp.Or(max(0, p.get("options", "timeout").IntOr(0)), options.usualTimeoutMs))
 	call := node.Call{
-		Item: p.item, Access: does.Access, Request: request, Parallel: parallel, Inspected: options.neverError,
+		Item: p.item, Access: does.Access, Request: request, Parallel: when.parallel, AfterMs: when.afterMs, Inspected: options.neverError,
 		// A user's timeout says more of the usual duration than the table does.
 		DurationMs: min(does.DurationMs, timeoutMs/2), TimeoutMs: timeoutMs,
 		Sample: does.Sample.Or(r.document), Generative: does.Generative,

@@ -117,16 +117,17 @@ func responseHeaders(answer node.Answer) value.Value {
 }
 
 // describeFailure returns the item of a request that failed in a node that goes on.
-func (r *requester) describeFailure(answer node.Answer, index int) value.Value {
+func (r *requester) describeFailure(answer node.Answer, timeoutMs int64, index int) value.Value {
 	text := value.String(answer.Failure().Error())
 	details := value.Object(value.M("message", text))
 	var cause value.Value
 	if answer.Status == 0 {
-		name, code := "Error", "ECONNRESET"
+		// Workflows look for these words, which are those of Node.js and axios.
+		name, code, words := "Error", "ECONNRESET", "socket hang up"
 		if answer.TimedOut {
-			name, code = "AxiosError", "ECONNABORTED"
+			name, code, words = "AxiosError", "ECONNABORTED", fmt.Sprintf("timeout of %dms exceeded", timeoutMs)
 		}
-		cause = value.Object(value.M("message", text), value.M("name", value.String(name)), value.M("code", value.String(code)))
+		cause = value.Object(value.M("message", value.String(words)), value.M("name", value.String(name)), value.M("code", value.String(code)))
 		details = details.With("httpCode", value.String(code)).With("body", value.Null)
 	} else {
 		summary, code := value.String(fmt.Sprintf("%d - %s", answer.Status, value.String(answer.Body.JSON()).JSON())), "ERR_BAD_RESPONSE"

@@ -106,12 +106,24 @@ func expired(cells value.Value, nowMs float64) bool {
 	return at.IsNumber() && at.Num() <= nowMs
 }
 
-// expiry returns the cell to add to a key that the node gives a lifetime.
-func expiry(p *parameters) value.Value {
+// expiry returns the cell to add to a key that the node gives a lifetime. Redis
+// refuses one that is not a whole number, but only once the key is written.
+func expiry(p *parameters) (cell value.Value, refusal error) {
 	if !p.get("expire").Truthy() {
-		return value.EmptyObject
+		return value.EmptyObject, nil
 	}
-	return one("expiresAt", value.Number(float64(p.c.Now().UnixMilli())+1000*float64(p.get("ttl").IntOr(60))))
+	seconds, err := strconv.Atoi(timeToLive(p).ToString())
+	if err != nil {
+		return value.EmptyObject, node.Failf("The TTL is not a whole number")
+	}
+	return one("expiresAt", value.Number(float64(p.c.Now().UnixMilli())+1000*float64(seconds))), nil
+}
+
+func timeToLive(p *parameters) value.Value {
+	if !p.c.Node().Parameters.Has("ttl") {
+		return value.Int(60)
+	}
+	return p.get("ttl")
 }
 
 // command is one Redis command on one key.
@@ -246,7 +258,8 @@ func passed(p *parameters, err error) ([]item.Item, error) {
 }
 
 func redisSet(p *parameters) ([]item.Item, error) {
-	v, as, lifetime := value.String(""), p.get("keyType").StrOr("automatic"), expiry(p)
+	v, as := value.String(""), p.get("keyType").StrOr("automatic")
+	lifetime, refusal := expiry(p)
 	if p.c.Node().Parameters.Has("value") {
 		v = p.get("value")
 	}
@@ -267,7 +280,7 @@ func redisSet(p *parameters) ([]item.Item, error) {
 			}
 			return after, reply, err
 		}}.run(p)
-	return passed(p, err)
+	return passed(p, cmp.Or(err, refusal))
 }
 
 func hashFields(p *parameters, v value.Value) value.Value {
@@ -349,9 +362,10 @@ func setKey(cells value.Value, as string, v value.Value) (value.Value, error) {
 }
 
 func redisIncrement(p *parameters) ([]item.Item, error) {
-	key, lifetime := argument(p, "key"), expiry(p)
-	if p.get("ttl").IntOr(60) <= 0 {
-		lifetime = value.EmptyObject
+	key, lifetime := argument(p, "key"), value.EmptyObject
+	var refusal error
+	if timeToLive(p).ToNumber() > 0 {
+		lifetime, refusal = expiry(p)
 	}
 	reply, err := command{operation: "incr", access: node.Write, key: key, example: exampleString,
 		apply: func(cells value.Value) (after, reply value.Value, err error) {
@@ -361,7 +375,7 @@ func redisIncrement(p *parameters) ([]item.Item, error) {
 			}
 			return value.Assign(cells, one("value", value.String(strconv.Itoa(count+1))), lifetime), value.Int(count + 1), nil
 		}}.run(p)
-	return unpaired(p, one(key, reply), err)
+	return unpaired(p, one(key, reply), cmp.Or(err, refusal))
 }
 
 func redisPush(p *parameters) ([]item.Item, error) {

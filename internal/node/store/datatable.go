@@ -250,12 +250,13 @@ func (d dataTable) insert(p *parameters, items []int) ([]item.Item, error) {
 
 func (d dataTable) find(p *parameters) (records, []table.Row, error) {
 	r := d.at(p)
-	f, columns := d.conditions(p)
+	written := d.conditions(p)
 	if p.err != nil {
 		return r, nil, p.err
 	}
-	result, err := r.do(request{operation: "get", access: node.Read, wants: &f, store: func(tx *table.Tx) (node.StoreResult, error) {
-		return node.StoreResult{Rows: r.scan(tx, f)}, checkColumns(tx.Schema(r.table), columns)
+	result, err := r.do(request{operation: "get", access: node.Read, wants: &written.filter, store: func(tx *table.Tx) (node.StoreResult, error) {
+		f, err := written.on(tx.Schema(r.table))
+		return node.StoreResult{Rows: r.scan(tx, f)}, err
 	}})
 	return r, result.Rows, err
 }
@@ -281,12 +282,12 @@ func (d dataTable) exists(p *parameters, wanted bool) ([]item.Item, error) {
 // change updates, upserts or deletes, each in one transaction.
 func (d dataTable) change(p *parameters, operation string) ([]item.Item, error) {
 	r, now, dryRun := d.at(p), timestamp(p.c.Now()), p.get("options", "dryRun").Truthy()
-	f, columns := d.conditions(p)
-	q := request{operation: operation, access: node.IdempotentWrite, wants: &f, body: f.want}
+	written := d.conditions(p)
+	q := request{operation: operation, access: node.IdempotentWrite, wants: &written.filter, body: written.want}
 	if operation != "deleteRows" {
 		q.body = d.row(p)
 	}
-	if len(columns) == 0 {
+	if len(written.conditions) == 0 {
 		p.fail("This operation needs a condition")
 	}
 	if p.err != nil {
@@ -297,7 +298,8 @@ func (d dataTable) change(p *parameters, operation string) ([]item.Item, error) 
 	}
 	q.store = func(tx *table.Tx) (result node.StoreResult, err error) {
 		schema, changes := tx.Schema(r.table), value.Undefined
-		if err = checkColumns(schema, columns); err == nil && operation != "deleteRows" {
+		f, err := written.on(schema)
+		if err == nil && operation != "deleteRows" {
 			if changes, err = d.typed(schema, q.body); changes.Len() == 0 {
 				err = rejected("There is no value to write")
 			}

@@ -115,12 +115,27 @@ func (t *timer) runUntil(limitMs int64) {
 		case due.State.Call.Store != nil:
 			t.step(due.Number, world.Outcome{ElapsedMs: roundTripMs})
 		default:
-			t.answer(due)
+			t.serve(due)
 		}
 	}
 }
 
-func (t *timer) answer(e *world.Execution) {
+// serve answers a request. If that kills n8n, the requests that went out with it still arrive.
+func (t *timer) serve(e *world.Execution) {
+	if !t.answer(e) {
+		return
+	}
+	for {
+		e = &t.world.Running[t.world.Find(e.Number)]
+		if e.State.Ask != engine.AskCall || !e.State.Call.Parallel || e.State.Call.AfterMs > 0 {
+			break
+		}
+		t.answer(e)
+	}
+	t.crash()
+}
+
+func (t *timer) answer(e *world.Execution) (kills bool) {
 	request, rule := e.State.Call.Request, Rule{}
 	request.Path = request.PathAndQuery()
 	applied := false
@@ -138,6 +153,6 @@ func (t *timer) answer(e *world.Execution) {
 	t.step(e.Number, world.Outcome{Fault: fault, Body: rule.Body, ElapsedMs: rule.DelayMs + roundTripMs})
 	if rule.Do == behaviorCrash {
 		t.trace.ProviderRequests[len(t.trace.ProviderRequests)-1].Behavior = behaviorCrash
-		t.crash()
 	}
+	return rule.Do == behaviorCrash
 }

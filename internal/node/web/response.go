@@ -135,7 +135,8 @@ func (r *requester) describeFailure(answer node.Answer, timeoutMs int64, index i
 			code = "ERR_BAD_REQUEST"
 		}
 		if answer.Status == http.StatusTooManyRequests && !r.old {
-			summary = text
+			// As in n8n, this message names neither the status nor its phrase.
+			summary = value.String("The service wants calls sent more slowly, which batching can do")
 		}
 		cause = value.Object(value.M("message", summary), value.M("name", value.String("AxiosError")),
 			value.M("code", value.String(code)), value.M("status", value.Int(answer.Status)),

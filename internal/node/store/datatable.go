@@ -69,6 +69,9 @@ func buildDataTable(w *workflow.Workflow, n *workflow.Node) (node.Model, error) 
 		if dry := n.Parameters.Get("options", "dryRun"); dry.IsBool() && dry.Truthy() {
 			access = node.Read
 		}
+		if err := refuseComparedTimes(n); err != nil {
+			return model(access, d.static(), nil), err
+		}
 	case "table/list":
 		return model(node.Read, tableList, eachDataItem(listTables)), nil
 	case "table/create":

@@ -9,9 +9,9 @@ import (
 
 // Truthy converts as JavaScript's Boolean does.
 func (v Value) Truthy() bool {
-	switch v.kind {
+	switch v.Kind() {
 	case KindBool, KindNumber:
-		return v.num != 0 && !math.IsNaN(v.num)
+		return v.num() != 0 && !math.IsNaN(v.num())
 	case KindString:
 		return v.str != ""
 	default:
@@ -21,13 +21,13 @@ func (v Value) Truthy() bool {
 
 // ToString converts as JavaScript's String does.
 func (v Value) ToString() string {
-	switch v.kind {
+	switch v.Kind() {
 	case KindString:
 		return v.str
 	case KindNumber:
-		return formatNumber(v.num)
+		return formatNumber(v.num())
 	case KindBool:
-		return strconv.FormatBool(v.num != 0)
+		return strconv.FormatBool(v.num() != 0)
 	case KindArray:
 		parts := make([]string, v.Len())
 		for i, elem := range v.Elems() {
@@ -39,15 +39,15 @@ func (v Value) ToString() string {
 	case KindObject:
 		return "[object Object]"
 	default:
-		return v.kind.String()
+		return v.Kind().String()
 	}
 }
 
 // ToNumber converts as JavaScript's Number does.
 func (v Value) ToNumber() float64 {
-	switch v.kind {
+	switch v.Kind() {
 	case KindBool, KindNumber, KindNull:
-		return v.num
+		return v.num()
 	case KindString, KindArray:
 		return parseNumber(v.ToString())
 	default:

@@ -22,15 +22,15 @@ func HashString(text string) uint64 { return xxhash.Sum64String(text) }
 // counts, since a script can see it. Containers remember their hash.
 func (v Value) Hash() uint64 {
 	switch {
-	case v.kind == KindString:
+	case v.tag == uint64(KindString):
 		return HashString(v.str)
 	case v.box == nil:
-		return Mix(uint64(v.kind), math.Float64bits(v.num))
+		return Mix(uint64(v.Kind()), math.Float64bits(v.num()))
 	}
 	if hash := v.box.hash.Load(); hash != 0 {
 		return hash
 	}
-	hash := uint64(v.kind)
+	hash := uint64(v.Kind())
 	for _, key := range v.box.keys {
 		hash = Mix(hash, HashString(key))
 	}
@@ -44,13 +44,13 @@ func (v Value) Hash() uint64 {
 // Equal reports deep equality, whatever the order of keys. NaN equals NaN.
 func Equal(a, b Value) bool {
 	switch {
-	case a.kind != b.kind || a.Len() != b.Len():
+	case a.Kind() != b.Kind() || a.Len() != b.Len():
 		return false
 	case a.box == nil:
-		return a.str == b.str && (a.num == b.num || (math.IsNaN(a.num) && math.IsNaN(b.num)))
+		return a.str == b.str && (a.num() == b.num() || (math.IsNaN(a.num()) && math.IsNaN(b.num())))
 	case a.box == b.box:
 		return true
-	case a.kind == KindArray:
+	case a.tag == uint64(KindArray):
 		return slices.EqualFunc(a.box.values, b.box.values, Equal)
 	}
 	for key, member := range a.Members() {

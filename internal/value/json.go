@@ -16,14 +16,14 @@ import (
 func (v Value) AppendJSON(out []byte) []byte { return v.appendJSON(out, false) }
 
 func (v Value) appendJSON(out []byte, sorted bool) []byte {
-	switch v.kind {
+	switch v.Kind() {
 	case KindString:
 		return appendQuoted(out, v.str)
 	case KindBool:
-		return strconv.AppendBool(out, v.num != 0)
+		return strconv.AppendBool(out, v.num() != 0)
 	case KindNumber:
-		if !math.IsNaN(v.num) && !math.IsInf(v.num, 0) {
-			return appendNumber(out, v.num)
+		if !math.IsNaN(v.num()) && !math.IsInf(v.num(), 0) {
+			return appendNumber(out, v.num())
 		}
 	case KindArray:
 		out = append(out, '[')

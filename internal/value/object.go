@@ -113,7 +113,7 @@ func (b *Builder) Value() Value {
 	if b.numeric {
 		b.moveIndexKeysFirst()
 	}
-	v := Value{kind: KindObject, box: &container{keys: b.keys, values: b.values, index: b.index}}
+	v := Value{tag: uint64(KindObject), box: &container{keys: b.keys, values: b.values, index: b.index}}
 	*b = Builder{}
 	return v
 }
@@ -149,7 +149,7 @@ func ArrayIndex(key string) (int, bool) {
 
 // With returns the object with one member set. Any other kind counts as an empty object.
 func (v Value) With(key string, member Value) Value {
-	if v.kind == KindObject {
+	if v.tag == uint64(KindObject) {
 		if i := v.box.find(key); i >= 0 {
 			values := slices.Clone(v.box.values)
 			values[i] = member
@@ -165,7 +165,7 @@ func (v Value) With(key string, member Value) Value {
 // Refilled returns the array or object with as many other values in place of its
 // own, which it takes over. An object's keys are shared, not copied.
 func (v Value) Refilled(values []Value) Value {
-	return Value{kind: v.kind, box: &container{keys: v.box.keys, values: values, index: v.box.index}}
+	return Value{tag: v.tag, box: &container{keys: v.box.keys, values: values, index: v.box.index}}
 }
 
 // WithIn returns the object with a nested member set, making objects on the way.

@@ -31,20 +31,26 @@ func (k Kind) String() string {
 // between goroutines. Accessors never panic: on the wrong kind they return a
 // zero result, so that lookups chain as they do with JavaScript's "?.".
 type Value struct {
-	kind Kind
-	num  float64
-	str  string
-	box  *container
+	// tag is the Kind, or tagTrue, or a number's bits plus tagZero. That keeps a Value
+	// within four words, which is the most that the compiler holds in registers.
+	tag uint64
+	str string
+	box *container
 }
+
+const (
+	tagTrue = uint64(KindObject) + 1
+	tagZero = tagTrue + 1
+)
 
 // Values that need no constructor.
 var (
 	Undefined   = Value{}
-	Null        = Value{kind: KindNull}
-	True        = Value{kind: KindBool, num: 1}
-	False       = Value{kind: KindBool}
-	EmptyObject = Value{kind: KindObject, box: &container{}}
-	EmptyArray  = Value{kind: KindArray, box: &container{}}
+	Null        = Value{tag: uint64(KindNull)}
+	True        = Value{tag: tagTrue}
+	False       = Value{tag: uint64(KindBool)}
+	EmptyObject = Value{tag: uint64(KindObject), box: &container{}}
+	EmptyArray  = Value{tag: uint64(KindArray), box: &container{}}
 )
 
 // Bool returns a boolean.
@@ -56,50 +62,77 @@ func Bool(b bool) Value {
 }
 
 // Number returns a number.
-func Number(n float64) Value { return Value{kind: KindNumber, num: n} }
+func Number(n float64) Value {
+	if math.IsNaN(n) {
+		// Some NaNs have bits so high that they would wrap around.
+		n = math.NaN()
+	}
+	return Value{tag: math.Float64bits(n) + tagZero}
+}
+
+// num returns a number, 1 for true, and otherwise 0.
+func (v Value) num() float64 {
+	switch {
+	case v.tag >= tagZero:
+		return math.Float64frombits(v.tag - tagZero)
+	case v.tag == tagTrue:
+		return 1
+	}
+	return 0
+}
 
 // Int returns a whole number.
 func Int(n int) Value { return Number(float64(n)) }
 
 // String returns a string.
-func String(s string) Value { return Value{kind: KindString, str: s} }
+func String(s string) Value { return Value{tag: uint64(KindString), str: s} }
 
 // Array returns an array that takes ownership of elems.
-func Array(elems ...Value) Value { return Value{kind: KindArray, box: &container{values: elems}} }
+func Array(elems ...Value) Value {
+	return Value{tag: uint64(KindArray), box: &container{values: elems}}
+}
 
 // Kind returns the value's type.
-func (v Value) Kind() Kind { return v.kind }
+func (v Value) Kind() Kind {
+	switch {
+	case v.tag >= tagZero:
+		return KindNumber
+	case v.tag == tagTrue:
+		return KindBool
+	}
+	return Kind(v.tag)
+}
 
 // IsZero reports whether v is undefined. It serves the omitzero JSON tag.
-func (v Value) IsZero() bool { return v.kind == KindUndefined }
+func (v Value) IsZero() bool { return v.tag == uint64(KindUndefined) }
 
 // Defined reports whether v is anything but undefined.
-func (v Value) Defined() bool { return v.kind != KindUndefined }
+func (v Value) Defined() bool { return v.tag != uint64(KindUndefined) }
 
 // Nullish reports whether v is null or undefined.
-func (v Value) Nullish() bool { return v.kind <= KindNull }
+func (v Value) Nullish() bool { return v.tag <= uint64(KindNull) }
 
 // IsBool reports whether v is a boolean.
-func (v Value) IsBool() bool { return v.kind == KindBool }
+func (v Value) IsBool() bool { return v.Kind() == KindBool }
 
 // IsNumber reports whether v is a number.
-func (v Value) IsNumber() bool { return v.kind == KindNumber }
+func (v Value) IsNumber() bool { return v.tag >= tagZero }
 
 // IsString reports whether v is a string.
-func (v Value) IsString() bool { return v.kind == KindString }
+func (v Value) IsString() bool { return v.tag == uint64(KindString) }
 
 // IsArray reports whether v is an array.
-func (v Value) IsArray() bool { return v.kind == KindArray }
+func (v Value) IsArray() bool { return v.tag == uint64(KindArray) }
 
 // IsObject reports whether v is an object, which an array or null is not.
-func (v Value) IsObject() bool { return v.kind == KindObject }
+func (v Value) IsObject() bool { return v.tag == uint64(KindObject) }
 
 // Str returns a string's text, and "" for any other kind.
 func (v Value) Str() string { return v.str }
 
 // StrOr returns a string's text, and fallback for any other kind.
 func (v Value) StrOr(fallback string) string {
-	if v.kind != KindString {
+	if v.tag != uint64(KindString) {
 		return fallback
 	}
 	return v.str
@@ -107,10 +140,10 @@ func (v Value) StrOr(fallback string) string {
 
 // Num returns a number, and 0 for any other kind.
 func (v Value) Num() float64 {
-	if v.kind != KindNumber {
+	if v.Kind() != KindNumber {
 		return 0
 	}
-	return v.num
+	return v.num()
 }
 
 // IntOr converts v as JavaScript's Number does and truncates it. It returns
@@ -125,7 +158,7 @@ func (v Value) IntOr(fallback int) int {
 
 // Or returns fallback if v is undefined, as for a parameter left at its default.
 func (v Value) Or(fallback Value) Value {
-	if v.kind == KindUndefined {
+	if v.tag == uint64(KindUndefined) {
 		return fallback
 	}
 	return v
@@ -141,7 +174,7 @@ func (v Value) Len() int {
 
 // At returns an array's element.
 func (v Value) At(i int) Value {
-	if v.kind != KindArray || i < 0 || i >= len(v.box.values) {
+	if v.tag != uint64(KindArray) || i < 0 || i >= len(v.box.values) {
 		return Undefined
 	}
 	return v.box.values[i]
@@ -149,7 +182,7 @@ func (v Value) At(i int) Value {
 
 // Elems returns an array's elements. The caller must not change the slice.
 func (v Value) Elems() []Value {
-	if v.kind != KindArray {
+	if v.tag != uint64(KindArray) {
 		return nil
 	}
 	return v.box.values[:len(v.box.values):len(v.box.values)]
@@ -158,7 +191,7 @@ func (v Value) Elems() []Value {
 // Get follows object keys.
 func (v Value) Get(keys ...string) Value {
 	for _, key := range keys {
-		if v.kind != KindObject {
+		if v.tag != uint64(KindObject) {
 			return Undefined
 		}
 		i := v.box.find(key)
@@ -171,11 +204,11 @@ func (v Value) Get(keys ...string) Value {
 }
 
 // Has reports whether an object has the key, even with an undefined value.
-func (v Value) Has(key string) bool { return v.kind == KindObject && v.box.find(key) >= 0 }
+func (v Value) Has(key string) bool { return v.tag == uint64(KindObject) && v.box.find(key) >= 0 }
 
 // Keys returns an object's keys in order. The caller must not change the slice.
 func (v Value) Keys() []string {
-	if v.kind != KindObject {
+	if v.tag != uint64(KindObject) {
 		return nil
 	}
 	return v.box.keys[:len(v.box.keys):len(v.box.keys)]
@@ -195,7 +228,7 @@ func (v Value) Members() iter.Seq2[string, Value] {
 // MapStrings returns v with change applied to every string in it, keys aside.
 // Parts that do not change are shared.
 func (v Value) MapStrings(change func(string) string) Value {
-	if v.kind == KindString {
+	if v.tag == uint64(KindString) {
 		return String(change(v.str))
 	}
 	var changed []Value

@@ -99,7 +99,7 @@ func (b *Baseline) Intended() []Write {
 
 // Writes returns what the execution performed, in order.
 func (b *Baseline) Writes() []Write {
-	var all []Write
+	all := make([]Write, 0, len(b.Calls))
 	for _, called := range b.Calls {
 		all = append(all, called.Operation.Writes...)
 	}

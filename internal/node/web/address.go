@@ -24,8 +24,8 @@ func splitURL(text string) (host, path, query string) {
 		return unknownHost, "/" + text, query
 	}
 	_, text, _ = strings.Cut(text, "://")
-	host, path, _ = strings.Cut(text, "/")
-	return strings.ToLower(host[strings.LastIndexByte(host, '@')+1:]), "/" + path, query
+	host, _, _ = strings.Cut(text, "/")
+	return strings.ToLower(host[strings.LastIndexByte(host, '@')+1:]), cmp.Or(text[len(host):], "/"), query
 }
 
 func hasScheme(text string) bool {
@@ -62,6 +62,9 @@ func locate(p *parameters, request *node.Request, address value.Value, written s
 }
 
 func decodeForm(text string) (fields value.Value) {
+	if text == "" {
+		return fields
+	}
 	unescape := func(part string) string {
 		plain, _ := url.QueryUnescape(part) // A bad escape stays as it is.
 		return cmp.Or(plain, part)

@@ -2,6 +2,7 @@ package web
 
 import (
 	"encoding/base64"
+	"slices"
 	"strings"
 
 	"retryproof/internal/item"
@@ -19,7 +20,8 @@ type parameters struct {
 
 func (p *parameters) get(path ...string) (v value.Value) {
 	if p.err == nil && p.has(path...) {
-		v, p.err = p.c.Param(p.item, path...)
+		// Most parameters are left out, and the copy keeps their paths off the heap.
+		v, p.err = p.c.Param(p.item, slices.Clone(path)...)
 	}
 	return v
 }

@@ -68,7 +68,8 @@ func (r *requester) run(c node.Context) (node.Output, error) {
 		if i > 0 && options.batchIntervalMs > 0 && i%options.batchSize == 0 {
 			when.afterMs += options.batchIntervalMs
 		}
-		outcomes[i] = r.send(&parameters{c: c, item: i}, options, when)
+		p = parameters{c: c, item: i}
+		outcomes[i] = r.send(&p, options, when)
 		if len(outcomes[i].pages) > 0 {
 			when = turn{parallel: true}
 		}
@@ -109,7 +110,7 @@ func (r *requester) send(p *parameters, options requestOptions, when turn) outco
 	answer := p.c.Call(call)
 	o := outcome{request: call.Request, timeoutMs: call.TimeoutMs, pages: []node.Answer{answer}}
 	if answer.Status == 0 || (answer.Failure() != nil && !options.neverError) {
-		o.failure = &answer
+		o.failure = &o.pages[0]
 	}
 	return o
 }

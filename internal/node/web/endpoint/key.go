@@ -57,9 +57,12 @@ func SentKey(request node.Request) (string, node.KeySupport) {
 	if sent.Truthy() {
 		return sent.ToString(), key.Support
 	}
+	if key.Support == node.KeyUnknown {
+		return "", key.Support
+	}
 	for _, fields := range []value.Value{request.Headers, request.Body} {
 		for name, field := range fields.Members() {
-			if key.Support != node.KeyUnknown && field.Str() != "" && strings.Contains(strings.ToLower(name), "idempoten") {
+			if field.Str() != "" && strings.Contains(strings.ToLower(name), "idempoten") {
 				return field.Str(), node.KeyIgnored
 			}
 		}

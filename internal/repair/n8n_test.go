@@ -159,6 +159,12 @@ func providerRules(t *testing.T, s subject, r *repair.Repair) (answers, writes [
 	for _, request := range trace.ProviderRequests {
 		rule := scenario.Rule{Host: request.Host, Path: request.Path, Body: request.Response.Body}
 		if answers = append(answers, rule); slices.ContainsFunc(trace.Ledger, func(entry scenario.LedgerEntry) bool { return entry.Node == request.Node }) {
+			// One node's requests arrive in any order, so a fault is aimed by what the event put into one.
+			for _, field := range request.Body.Members() {
+				if field.IsString() && strings.Contains(quiet.Events[0].Item.JSON(), field.JSON()) {
+					rule.BodyContains = field.Str()
+				}
+			}
 			writes = append(writes, rule)
 		}
 	}

@@ -57,10 +57,10 @@ func (r *rehearsal) midnights() (all []time.Time) {
 			zones = append(zones, zone)
 		}
 	}
-	arrivalMs := r.setting.ArrivalMs(new(r.setting.Initial()), world.Delivery{})
+	arrival := time.UnixMilli(r.setting.FirstArrivalMs(0))
 	for kind := range 3 {
 		for _, zone := range zones {
-			year, month, day := time.UnixMilli(arrivalMs).In(zone).Date()
+			year, month, day := arrival.In(zone).Date()
 			all = append(all, [...]time.Time{
 				time.Date(year, month, day+1, 0, 0, 0, 0, zone),
 				time.Date(world.Epoch.Year(), time.June, 1, 0, 0, 0, 0, zone),

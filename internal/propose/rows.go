@@ -139,7 +139,7 @@ func (d *drafter) holdsKey(cells value.Value, trigger *engine.Site, item value.V
 	return id.Truthy() && strings.Contains(cells.JSON(), id.ToString())
 }
 
-// rowsFor returns one row for a lookup, and two for a read that does not depend on the event.
+// rowsFor returns one row for a lookup, and two for a read of many.
 func (m *maker) rowsFor(site *engine.Site, want node.Want, shown bool, supplied []value.Value) []value.Value {
 	source := m.analysis.Source(site)
 	var rows []value.Value
@@ -149,22 +149,19 @@ func (m *maker) rowsFor(site *engine.Site, want node.Want, shown bool, supplied 
 	if rows != nil {
 		return rows
 	}
-	usual, count := 1, 1
+	listed, count := shown && m.listsRows(site, want), 1
+	if listed || shown && m.listsParts(site, want) {
+		count = 2
+	}
 	if shown {
-		if m.listsRows(site, want) {
-			usual = 2
-		}
-		if count = usual; m.listsParts(site, want) {
-			count = 2
-		}
 		count = max(1, m.Count(source, count))
 	}
 	for i := range count {
 		r, index := m, i
-		if usual == 2 {
+		if listed {
 			r, index = m.newMaker(m.plan, 1+i%2), i/2
 		}
-		if i == 1 && usual == 2 {
+		if listed && i == 1 {
 			want.Cells = value.Assign(want.Cells, want.Next)
 		}
 		cells := want.Cells.Or(value.EmptyObject)

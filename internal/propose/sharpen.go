@@ -72,6 +72,9 @@ func (r *rehearsal) withPlenty(path contract.Path) (_ contract.Path, changed boo
 			rows[c.Before.Number-1] = value.Assign(rows[c.Before.Number-1], more)
 			path.Rows[c.Table], changed = rows, true
 		}
+		if !r.setting.HasTally(write.Site) {
+			continue
+		}
 		for _, read := range first.Calls {
 			name := read.State.Site.Name
 			if !slices.Contains(r.setting.Tallies, world.Tally{Read: name, Write: write.Site.Name}) {

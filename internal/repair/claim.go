@@ -75,10 +75,11 @@ func (d *drafter) claimKey(t *target, single bool) claimKey {
 	} else if reader != "" {
 		return claimKey{quote(scope + "rows/"), "JSON.stringify([" + output(reader) + ".item.json])"}
 	}
+	place := t.seen.place()
 	if single {
-		t.seen.rowID = ""
+		place = position
 	}
-	return claimKey{quote(scope) + " + " + t.seen.place() + " + '/'", d.eventKey(t.node, "")}
+	return claimKey{quote(scope) + " + " + place + " + '/'", d.eventKey(t.node, "")}
 }
 
 // enter puts the turnstile in the effect's place. Several sources meet in one

@@ -22,8 +22,8 @@ type play struct {
 	alone, following []*world.Baseline
 	// copy is the first event again, after it has been handled.
 	copy *world.Baseline
-	// distant is a schedule's tick long after the first, when recurring work is due again.
-	distant []*world.Baseline
+	// distant is a schedule's tick long after the first, when recurring work is due again. Other triggers have none.
+	distant *world.Baseline
 }
 
 // distantMs outlasts a year.
@@ -52,7 +52,7 @@ func playAll(w *workflow.Workflow, c *contract.Contract, options engine.Options)
 		}
 		p.copy = setting.Baseline(p.alone[0].After, 0)
 		if setting.Sender.Ticks {
-			p.distant = append(p.distant, setting.PlayAlone(p.alone[0].After, world.Delivery{AtMs: world.Epoch.UnixMilli() + distantMs}))
+			p.distant = setting.PlayAlone(p.alone[0].After, world.Delivery{AtMs: world.Epoch.UnixMilli() + distantMs})
 		}
 		plays = append(plays, p)
 	}
@@ -69,8 +69,8 @@ func (p play) compare(patched play, added []string) error {
 			return refuse(ChangesEffects, "With no fault at all, an event from %q goes differently: %s.", p.path.Trigger, difference)
 		}
 	}
-	for i, before := range p.distant {
-		if difference := differ(before, patched.distant[i], added); difference != "" {
+	if p.distant != nil {
+		if difference := differ(p.distant, patched.distant, added); difference != "" {
 			return refuse(ChangesEffects, "When work that recurs is due again, a tick of %q goes differently: %s.", p.path.Trigger, difference)
 		}
 	}

@@ -30,8 +30,11 @@ type sighting struct {
 	rowID string
 }
 
+// position is the expression for where an item stands among its node's runs and items.
+const position = "$runIndex + '.' + $itemIndex"
+
 // place returns the expression that tells apart the items of one event.
-func (s sighting) place() string { return cmp.Or(s.rowID, "$runIndex + '.' + $itemIndex") }
+func (s sighting) place() string { return cmp.Or(s.rowID, position) }
 
 func sight(n *workflow.Node, plays []play) sighting {
 	var s sighting

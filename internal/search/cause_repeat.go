@@ -122,15 +122,10 @@ func (s *story) explainSoundGuard(second *scenario.Moment, meetings []meeting) (
 		site := m.writer.Before.State.Site
 		onlyAfterFault := !slices.ContainsFunc(s.baselines[0].Calls, func(c world.Called) bool { return c.State.Site == site }) && !m.writer.Before.Calm
 		if m.matches && (onlyAfterFault || !m.writer.Happening.Operation.Changes[0].After.Cells.Defined()) {
-			return because(ReleasedWhenUnsure, m.writer.Before.State.Site, "%q releases the claim although %q has gone through, so the next attempt does it again.", m.writer.Node, name), true
+			return because(ReleasedWhenUnsure, site, "%q releases the claim although %q has gone through, so the next attempt does it again.", m.writer.Node, name), true
 		}
 	}
-	delivery := s.find(func(m *scenario.Moment) bool { return m.Execution == second.Execution })
-	if i := slices.IndexFunc(meetings, func(m meeting) bool {
-		return m.matches && m.writer.Node == m.reader.Node && m.writer.Before.Event != m.reader.Before.Event && !m.reader.Before.State.Housekeeping &&
-			s.isGuard(m.reader.Before.State) && len(m.reader.Happening.Operation.Changes) > 0 && s.precedes(m.writer, delivery)
-	}); i >= 0 && s.setting.Sender.Ticks {
-		claim := meetings[i].writer
+	if claim := s.lapsedClaim(second, meetings); claim != nil {
 		return because(GuardExpires, claim.Before.State.Site, "The claim that %q makes has lapsed by the next tick, which does again what the first has not marked as done.", claim.Node), true
 	}
 	var changes []table.Change
@@ -153,6 +148,22 @@ func (s *story) explainSoundGuard(second *scenario.Moment, meetings []meeting) (
 		return because(RecordedTooLate, reader.Before.State.Site, "The record that %s checks is written only after %q, so an attempt that stops in between leaves none.", guardName(reader), name), true
 	}
 	return checkThenAct(reader), true
+}
+
+// lapsedClaim returns the claim that an earlier tick had made, and that the second execution won again at the same node.
+func (s *story) lapsedClaim(second *scenario.Moment, meetings []meeting) *scenario.Moment {
+	if !s.setting.Sender.Ticks {
+		return nil
+	}
+	delivery := s.find(func(m *scenario.Moment) bool { return m.Execution == second.Execution })
+	for _, m := range meetings {
+		wonAgain := m.matches && m.writer.Node == m.reader.Node && len(m.reader.Happening.Operation.Changes) > 0
+		if wonAgain && m.writer.Before.Event != m.reader.Before.Event && s.precedes(m.writer, delivery) &&
+			s.isGuard(m.reader.Before.State) && !m.reader.Before.State.Housekeeping {
+			return m.writer
+		}
+	}
+	return nil
 }
 
 // forgets reports whether another event overwrites the record of this one.

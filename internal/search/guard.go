@@ -59,11 +59,14 @@ func (st *stage) tryGuards(decides, addsUp map[*effect]bool) {
 func (st *stage) skipsAnEffect(first, second *world.Baseline) bool {
 	before, after := bySite(first.Writes()), bySite(second.Writes())
 	return slices.ContainsFunc(st.effects, func(e *effect) bool {
-		// A schedule that goes on to its next row has left the first alone.
-		repeated := lineages(after[e.site])
-		movesOn := st.setting.Sender.Ticks && slices.ContainsFunc(before[e.site], func(w world.Write) bool { return w.Lineage.Row != "" && !repeated[w.Lineage.Path] })
-		return e.loss != nil && (len(after[e.site]) < len(before[e.site]) || movesOn)
+		return e.loss != nil && (len(after[e.site]) < len(before[e.site]) || st.setting.Sender.Ticks && leavesARow(before[e.site], after[e.site]))
 	})
+}
+
+// leavesARow reports whether the second run leaves alone a row that the first worked on, as when it takes the next.
+func leavesARow(first, second []world.Write) bool {
+	repeated := lineages(second)
+	return slices.ContainsFunc(first, func(w world.Write) bool { return w.Lineage.Row != "" && !repeated[w.Lineage.Path] })
 }
 
 func (st *stage) addsUp(e *effect, first, second *world.Baseline) bool {

@@ -68,12 +68,12 @@ func (s *search) newStage(path contract.Path) (*stage, error) {
 	if len(path.Events) < 2 {
 		s.noteGap("The path from %q needs two events, so that a guard which swallows real events is caught.", path.Trigger)
 	}
-	sites := s.program.Reachable(st.setting.Trigger)
+	sites := s.program.Reachable(setting.Trigger)
 	for _, e := range s.effects {
 		_, found := slices.BinarySearchFunc(sites, e.site, compareSites)
 		st.reachable = append(st.reachable, found)
 	}
-	st.book = st.setting.NewBook(st.keyEffects())
+	st.book = setting.NewBook(st.keyEffects())
 	for event, baseline := range st.baselines {
 		st.addNeeds(event, baseline.Intended())
 		for _, called := range baseline.Calls {

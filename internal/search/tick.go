@@ -57,7 +57,7 @@ func (x *explorer) isDoneLater(s *state, n need) bool {
 	}
 	w := x.setting.Initial().WithStores(s.world.Stores)
 	for _, hours := range []int64{2, 3, 4, 26} {
-		tick := x.setting.PlayAlone(w, world.Delivery{AtMs: x.setting.ArrivalMs(new(x.setting.Initial()), world.Delivery{}) + hours*time.Hour.Milliseconds()})
+		tick := x.setting.PlayAlone(w, world.Delivery{AtMs: x.setting.FirstArrivalMs(0) + hours*time.Hour.Milliseconds()})
 		if slices.ContainsFunc(tick.Writes(), func(write world.Write) bool { return write.Kind != world.Unchanged && x.book.SlotOf(&write) == n.slot }) {
 			return true
 		}
@@ -75,7 +75,10 @@ func (st *stage) noteProviderPolls() {
 	calls := st.baselines[0].Calls
 	for i, read := range calls {
 		mark := slices.IndexFunc(calls[i:], read.IsMarkedBy)
-		for _, between := range calls[i : i+max(mark, 0)] {
+		if mark < 0 {
+			continue
+		}
+		for _, between := range calls[i : i+mark] {
 			site := between.State.Site
 			if st.isEffect(between.State) && between.State.Call.IdempotencyKey == "" &&
 				slices.ContainsFunc(between.Operation.Writes, func(w world.Write) bool { return w.Kind == world.Sent }) && st.repeatsOnSameAnswers(site) {
@@ -88,7 +91,6 @@ func (st *stage) noteProviderPolls() {
 
 // repeatsOnSameAnswers reports whether a site writes again in a next tick that hears what the first did.
 func (st *stage) repeatsOnSameAnswers(site *engine.Site) bool {
-	first := st.baselines[0]
-	again := world.Delivery{AtMs: st.setting.ArrivalMs(&first.After, world.Delivery{Event: 1})}
-	return len(bySite(st.setting.PlayAlone(first.After, again).Writes())[site]) > 0
+	again := world.Delivery{AtMs: st.setting.FirstArrivalMs(1)}
+	return len(bySite(st.setting.PlayAlone(st.baselines[0].After, again).Writes())[site]) > 0
 }

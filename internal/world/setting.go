@@ -119,16 +119,21 @@ func (s *Setting) ArrivalMs(w *World, d Delivery) int64 {
 	if d.AtMs != 0 {
 		return d.AtMs
 	}
-	first := Epoch.UnixMilli() + int64(d.Event)*5*second
-	if at := s.Events[d.Event].At; !at.IsZero() {
-		first = at.UnixMilli()
-	} else if s.Sender.Ticks {
-		first = Epoch.UnixMilli() + int64(d.Event)*hour
-	}
+	first := s.FirstArrivalMs(d.Event)
 	if d.Late {
 		first += s.Sender.WindowMs
 	}
 	return first + int64(w.Events[d.Event].Attempts)*attemptGapMs
+}
+
+// FirstArrivalMs returns when an event's first delivery arrives.
+func (s *Setting) FirstArrivalMs(event int) int64 {
+	if at := s.Events[event].At; !at.IsZero() {
+		return at.UnixMilli()
+	} else if s.Sender.Ticks {
+		return Epoch.UnixMilli() + int64(event)*hour
+	}
+	return Epoch.UnixMilli() + int64(event)*5*second
 }
 
 func (s *Setting) eventSeed(event int) uint64 {

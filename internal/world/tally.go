@@ -37,9 +37,12 @@ func findTallies(baselines []*Baseline) []Tally {
 			if seen[site] = true; call.Access == node.Read {
 				reads = append(reads, called)
 			}
+			if call.Access != node.IdempotentWrite {
+				continue
+			}
 			for _, read := range reads {
 				tally := Tally{read.State.Site.Name, site.Name}
-				if call.Access == node.IdempotentWrite && !slices.Contains(tallies, tally) && sameRecord(read, call) && buildsOn(read, call) {
+				if !slices.Contains(tallies, tally) && sameRecord(read, call) && buildsOn(read, call) {
 					tallies = append(tallies, tally)
 				}
 			}
